@@ -1,0 +1,13 @@
+export type RefusalCode = "INVALID_REQUEST" | "NOT_FOUND" | "FORBIDDEN" | "LIMIT" | "UNAVAILABLE";
+
+/** A "no" whose message is meant for whoever asked, person or model. Any other error is a fault. */
+export class Refusal extends Error {
+  readonly code: RefusalCode;
+
+  constructor(message: string, code: RefusalCode = "INVALID_REQUEST") {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,26 @@
+export const count = (amount: number, one: string, many = `${one}s`): string =>
+  `${amount.toLocaleString("en-US")} ${amount === 1 ? one : many}`;
+
+/** The first `length` UTF-16 units, or one fewer where the cut would halve a character. */
+export const head = (text: string, length: number): string =>
+  text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+
+/** `text` cut to `length`, followed by how much is missing and, with `readOn`, how to get it. */
+export function clip(text: string, length: number, readOn = ""): string {
+  if (text.length <= length) return text;
+  const kept = head(text, length);
+  return `${kept}\n[${count(text.length - kept.length, "more character")} cut${readOn && `; ${readOn}`}]`;
+}
+
+/** One line of at most `length` units, for lists and labels. */
+export function brief(text: string, length: number): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  return line.length <= length ? line : `${head(line, length - 1)}…`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)}ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)}s`;
+  const minutes = Math.floor(ms / 60_000);
+  return minutes < 60 ? `${minutes}m${Math.floor(ms / 1000) % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
+}

@@ -1,0 +1,25 @@
+import type { ModelConfig } from "./schema.ts";
+import type { Provider } from "./settings.ts";
+
+export interface Model extends ModelConfig {
+  /** `provider/model`. */
+  ref: string;
+  provider: Provider;
+  contextWindow: number;
+}
+
+/** Assumed where neither the config nor the catalogue says. A provider that has less says so, and we compact. */
+const DEFAULT_CONTEXT_WINDOW = 128_000;
+
+/**
+ * The model that the operator means by `ref`. Providers release models faster than any list follows,
+ * so an id that is not listed is taken on trust; its provider must exist.
+ */
+export function findModel(providers: ReadonlyMap<string, Provider>, ref: string): Model | undefined {
+  const slash = ref.indexOf("/");
+  const provider = slash > 0 ? providers.get(ref.slice(0, slash)) : undefined;
+  const id = ref.slice(slash + 1);
+  if (!provider || !id) return undefined;
+  const listed = provider.models.find((model) => model.id === id);
+  return { ...listed, id, ref, provider, contextWindow: listed?.contextWindow ?? DEFAULT_CONTEXT_WINDOW };
+}

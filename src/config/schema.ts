@@ -1,0 +1,191 @@
+// Every key that the config file accepts. Agent settings have no defaults here, because an entry overrides
+// `agents.defaults` key by key; `Agent` in settings.ts is the result.
+import * as z from "zod";
+
+const text = z.string().min(1);
+const names = z.array(text);
+const positive = z.int().min(1);
+const port = z.int().min(0).max(65_535);
+const url = z.url({ protocol: /^https?$/ });
+/** Chat networks number their people; a config may write an id either way. */
+const id = z.union([text, z.int().transform(String)]);
+
+const toolRule = z.strictObject({ allow: names.optional(), deny: names.optional() });
+
+const tools = toolRule.extend({
+  ask: names.optional(),
+  byProvider: z.record(text, toolRule).optional(),
+  toolsBySender: z.record(text, toolRule).optional(),
+  subagents: z.strictObject({ tools: toolRule.optional() }).optional(),
+  sandbox: z.strictObject({ tools: toolRule.optional() }).optional(),
+});
+
+const modelChoice = z.union([text, z.strictObject({ primary: text, fallbacks: names.optional() })]);
+
+const model = z.strictObject({
+  id: text,
+  name: text.optional(),
+  contextWindow: positive.optional(),
+  maxTokens: positive.optional(),
+  cost: z
+    .strictObject({
+      input: z.number().min(0),
+      output: z.number().min(0),
+      cacheRead: z.number().min(0).optional(),
+      cacheWrite: z.number().min(0).optional(),
+    })
+    .optional(),
+});
+
+const provider = z.strictObject({
+  api: z.enum(["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"]).optional(),
+  baseUrl: url.optional(),
+  apiKey: text.optional(),
+  models: z.array(model).optional(),
+});
+
+const role = z
+  .strictObject({ description: text, instructions: text, model: modelChoice, allowTools: names, maxSteps: positive })
+  .partial();
+
+const subagents = z
+  .strictObject({
+    maxSpawnDepth: z.int().min(1).max(5),
+    maxChildrenPerAgent: z.int().min(1).max(20),
+    maxTotalPerSession: positive,
+    runTimeoutSeconds: z.number().min(0),
+    announceTimeoutMs: positive,
+    maxSteps: positive,
+    maxResultChars: positive,
+    maxFanOut: positive,
+    maxBatchResultChars: positive,
+    exposeApprovalTools: z.boolean(),
+    model: modelChoice,
+    allowAgents: names,
+    requireAgentId: z.boolean(),
+    roles: z.record(text, role),
+  })
+  .partial();
+
+const agent = z
+  .strictObject({
+    model: modelChoice,
+    workspace: text,
+    maxSteps: positive,
+    modelIdleSeconds: z.number().positive(),
+    budget: z
+      .strictObject({
+        maxSubagents: z.int().min(0),
+        maxModelCalls: positive,
+        maxTokens: positive,
+        maxCostUsd: z.number().positive(),
+      })
+      .partial(),
+    sandbox: z.strictObject({ mode: z.enum(["off", "non-main", "all"]), network: z.boolean() }).partial(),
+    subagents,
+  })
+  .partial();
+
+const agentDefaults = agent.extend({
+  maxConcurrent: positive.default(16),
+  subagents: subagents.extend({ maxConcurrent: positive.default(8) }).prefault({}),
+});
+
+const agentEntry = agent.extend({
+  default: z.boolean().optional(),
+  description: text.optional(),
+  agentDir: text.optional(),
+  tools: tools.optional(),
+});
+
+const mcpServer = z.union([
+  z.strictObject({
+    command: text,
+    args: z.array(z.string()).default([]),
+    env: z.record(text, z.string()).default({}),
+    cwd: text.optional(),
+  }),
+  z.strictObject({ url, headers: z.record(text, z.string()).default({}) }),
+]);
+
+const channel = z.strictObject({
+  enabled: z.boolean().default(true),
+  dmPolicy: z.enum(["pairing", "allowlist", "open", "disabled"]).default("pairing"),
+  groupPolicy: z.enum(["allowlist", "open", "disabled"]).default("allowlist"),
+  allowFrom: z.array(id).default([]),
+  groups: z
+    .record(text, z.strictObject({ requireMention: z.boolean().optional(), allowFrom: z.array(id).optional() }))
+    .default({}),
+  requireMention: z.boolean().default(true),
+});
+
+const channels = z
+  .strictObject({
+    telegram: channel.extend({ botToken: text, apiRoot: url.optional() }),
+    slack: channel.extend({ botToken: text, appToken: text, apiRoot: url.optional() }),
+    discord: channel.extend({ token: text, apiRoot: url.optional() }),
+    irc: channel.extend({
+      host: text,
+      port: port.optional(),
+      tls: z.boolean().default(true),
+      nick: text,
+      password: text.optional(),
+      channels: names.default([]),
+    }),
+  })
+  .partial();
+
+const binding = z.strictObject({
+  agentId: text,
+  match: z.strictObject({
+    channel: channels.keyof(),
+    peer: z.strictObject({ kind: z.enum(["direct", "group", "channel"]), id }).optional(),
+  }),
+});
+
+export const configSchema = z.strictObject({
+  gateway: z
+    .strictObject({
+      port: port.default(7317),
+      bind: text.default("loopback"),
+      auth: z.strictObject({ token: text.optional() }).prefault({}),
+      allowedOrigins: names.default([]),
+    })
+    .prefault({}),
+  models: z.strictObject({ providers: z.record(text, provider).default({}) }).prefault({}),
+  auth: z.strictObject({ order: z.record(text, names).default({}) }).prefault({}),
+  agents: z
+    .strictObject({ defaults: agentDefaults.prefault({}), entries: z.record(text, agentEntry).default({}) })
+    .prefault({}),
+  tools: tools
+    .extend({
+      ask: names.default(["exec"]),
+      web: z
+        .strictObject({ fetch: z.strictObject({ allowPrivateHosts: names.default([]) }).prefault({}) })
+        .prefault({}),
+    })
+    .prefault({}),
+  mcp: z.strictObject({ servers: z.record(text, mcpServer).default({}) }).prefault({}),
+  channels: channels.default({}),
+  bindings: z.array(binding).default([]),
+  commands: z.strictObject({ ownerAllowFrom: z.array(id).default([]) }).prefault({}),
+  plugins: names.default([]),
+  store: z.strictObject({ url: z.url({ protocol: /^postgres(ql)?$/ }).optional() }).prefault({}),
+  session: z
+    .strictObject({
+      dmScope: z.enum(["main", "per-peer", "per-channel-peer"]).default("per-channel-peer"),
+      retentionDays: z.number().positive().default(30),
+    })
+    .prefault({}),
+});
+
+/** The config as a person writes it. */
+export type ConfigInput = z.input<typeof configSchema>;
+export type Config = z.output<typeof configSchema>;
+export type ToolRule = z.output<typeof toolRule>;
+export type ToolsConfig = z.output<typeof tools>;
+export type ModelConfig = z.output<typeof model>;
+export type Api = NonNullable<z.output<typeof provider>["api"]>;
+export type McpServerConfig = z.output<typeof mcpServer>;
+export type ChannelName = keyof Config["channels"];
+export type ChannelConfig<Name extends ChannelName = ChannelName> = NonNullable<Config["channels"][Name]>;

@@ -1,0 +1,107 @@
+// What the gateway runs on: the config, the auth files and each AGENTS.md, read together and never changed.
+// A reload makes a new `Settings`, so anything derived from one can be cached in a WeakMap keyed by it.
+import type { Api, Config, ModelConfig, ToolsConfig } from "./schema.ts";
+
+export interface Settings {
+  /** The config file, absolute. A library's inline config has none. */
+  file: string | undefined;
+  /** What relative paths start from; `agents/` is in it. */
+  dir: string;
+  stateDir: string;
+  config: Config;
+  agents: ReadonlyMap<string, Agent>;
+  defaultAgent: Agent;
+  /** The built-in providers and `demo`, with the config's laid over them. */
+  providers: ReadonlyMap<string, Provider>;
+  sharedAuth: AuthFile;
+  /** Absolute files and folders that no tool may read or write: config, auth files, agents' folders, state. */
+  privatePaths: readonly string[];
+  /** Replaces every credential that these settings know of. */
+  redact(text: string): string;
+  warnings: readonly string[];
+}
+
+/** `provider/model` names, the primary first and then its fallbacks. */
+export type ModelChain = readonly [string, ...string[]];
+
+/** An entry laid over `agents.defaults` and the built-in values. Paths are absolute. */
+export interface Agent {
+  id: string;
+  description: string | undefined;
+  dir: string;
+  /** The text of its AGENTS.md, or "". */
+  instructions: string;
+  auth: AuthFile;
+  workspace: string;
+  /** `auto` is already resolved. */
+  model: ModelChain;
+  /** Why `auto` took that model; absent when the config names one. */
+  modelReason: string | undefined;
+  maxSteps: number;
+  modelIdleSeconds: number;
+  budget: Budget;
+  sandbox: { mode: "off" | "non-main" | "all"; network: boolean };
+  /** The entry's own `tools`; the global ones are a separate layer. */
+  tools: ToolsConfig;
+  subagents: SubagentSettings;
+}
+
+export interface Budget {
+  maxSubagents: number;
+  maxModelCalls: number;
+  maxTokens: number;
+  maxCostUsd?: number;
+}
+
+export interface SubagentSettings {
+  maxSpawnDepth: number;
+  maxChildrenPerAgent: number;
+  maxTotalPerSession?: number;
+  runTimeoutSeconds: number;
+  announceTimeoutMs: number;
+  maxSteps: number;
+  maxResultChars: number;
+  maxFanOut: number;
+  maxBatchResultChars: number;
+  exposeApprovalTools: boolean;
+  model?: ModelChain;
+  /** Ids of agents that exist: `*` is expanded, and the default is the agent itself. */
+  allowAgents: readonly string[];
+  requireAgentId: boolean;
+  /** The built-in roles, extended by the defaults' and then by the entry's. */
+  roles: ReadonlyMap<string, Role>;
+}
+
+export interface Role {
+  description: string;
+  instructions?: string;
+  model?: ModelChain;
+  allowTools?: readonly string[];
+  maxSteps?: number;
+}
+
+export interface Provider {
+  id: string;
+  api: Api | "demo";
+  baseUrl: string;
+  apiKey: string | undefined;
+  /** The provider's usual environment variable, when it is set. */
+  envKey: { name: string; value: string } | undefined;
+  /** A local server needs no credential. */
+  needsCredential: boolean;
+  models: readonly ModelConfig[];
+}
+
+export interface AuthFile {
+  path: string;
+  profiles: ReadonlyMap<string, { provider: string; secret: string; expires?: number }>;
+}
+
+/** The settings in force, and the edit that was last turned down, if it is still on disk. */
+export interface LiveSettings {
+  current(): Settings;
+  rejected(): readonly string[] | undefined;
+  /** The result unsubscribes. */
+  onChange(listener: (settings: Settings, previous: Settings) => void): () => void;
+  close(): Promise<void>;
+}
