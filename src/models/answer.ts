@@ -1,0 +1,66 @@
+// What the client of each API hands to call.ts, and how that becomes a result.
+import type { Model } from "../config/models.ts";
+import type { Message, Part } from "../sessions/entries.ts";
+import type { Usage } from "../sessions/usage.ts";
+import { callIds } from "./call-ids.ts";
+import type { ModelRequest, ModelResult } from "./model.ts";
+
+export type Tokens = Omit<Usage, "calls" | "costUsd">;
+
+export interface Answer {
+  parts: Part[];
+  /** Absent where the server counted none. */
+  tokens: Tokens | undefined;
+}
+
+/** A failure as the provider put it. */
+export interface Failure {
+  /** An error body, parsed or as text; an error object from a stream; or an `Error`. */
+  error: unknown;
+  status?: number;
+  headers?: Record<string, string | string[] | undefined>;
+}
+
+export const CUT: Failure = { error: "the stream ended before its finish marker" };
+
+/** The same prompt would be filtered again, so this ranks with a 400. */
+export const FILTERED: Failure = { error: { code: 400, message: "the provider's content filter withheld the answer" } };
+
+const CHARS_PER_TOKEN = 4;
+
+const partChars = (part: Part): number =>
+  part.type === "call" ? part.name.length + part.args.length : part.text.length;
+
+const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
+  items.reduce((total, item) => total + size(item), 0);
+
+const messageChars = (message: Message): number =>
+  message.role === "assistant" ? sum(message.parts, partChars) : message.text.length;
+
+/** Budgets must bind on a server that reports no usage too. */
+function estimate({ system, messages, tools }: ModelRequest, parts: readonly Part[]): Tokens {
+  const prompt = system.length + JSON.stringify(tools).length + sum(messages, messageChars);
+  return {
+    input: Math.ceil(prompt / CHARS_PER_TOKEN),
+    output: Math.ceil(sum(parts, partChars) / CHARS_PER_TOKEN),
+    cacheRead: 0,
+    cacheWrite: 0,
+  };
+}
+
+function costOf({ cost }: Model, tokens: Tokens): number | null {
+  if (!cost) return null;
+  const { input, output, cacheRead = input, cacheWrite = input } = cost;
+  return (
+    (tokens.input * input + tokens.output * output + tokens.cacheRead * cacheRead + tokens.cacheWrite * cacheWrite) /
+    1e6
+  );
+}
+
+export function resultOf(request: ModelRequest, answer: Answer): ModelResult {
+  const uniqueId = callIds();
+  const parts = answer.parts.map((part) => (part.type === "call" ? { ...part, id: uniqueId(part.id) } : part));
+  const counted = answer.tokens && Object.values(answer.tokens).some((amount) => amount > 0);
+  const tokens = (counted && answer.tokens) || estimate(request, parts);
+  return { ok: true, parts, usage: { calls: 1, ...tokens, costUsd: costOf(request.model, tokens) } };
+}

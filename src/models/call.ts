@@ -1,0 +1,46 @@
+// Makes one attempt with the client of the model's API. A client, and undici, is loaded when it is first needed.
+import type { Dispatcher } from "undici";
+import { type Answer, type Failure, resultOf } from "./answer.ts";
+import { faultOf } from "./faults.ts";
+import type { CallModel, ModelRequest, ModelResult } from "./model.ts";
+import { Watch } from "./watch.ts";
+
+function once<T>(load: () => Promise<T>): () => Promise<T> {
+  let loading: Promise<T> | undefined;
+  return () => (loading ??= load());
+}
+
+const completions = once(() => import("./completions.ts"));
+
+/** What an HTTP header can carry. */
+const SENDABLE = /^[\x20-\x7e]*$/;
+
+async function openDispatcher(): Promise<Dispatcher> {
+  const { EnvHttpProxyAgent } = await import("undici");
+  // undici would cut a slow model off after 300 s; the watch keeps the time instead.
+  return new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0 });
+}
+
+export function createModelClient(): { call: CallModel; close(): Promise<void> } {
+  let dispatcher: Promise<Dispatcher> | undefined;
+
+  async function ask(request: ModelRequest, watch: Watch): Promise<Answer | Failure> {
+    dispatcher ??= openDispatcher();
+    const shared = await dispatcher;
+    return (await completions()).askCompletions(request, watch, shared);
+  }
+
+  async function call(request: ModelRequest): Promise<ModelResult> {
+    const secret = request.credential?.secret;
+    if (secret && !SENDABLE.test(secret)) {
+      return { ok: false, fault: { kind: "credential", message: "the key has a line break or a non-ASCII character" } };
+    }
+    const watch = new Watch(request);
+    const outcome = await ask(request, watch).catch((error: unknown): Failure => ({ error }));
+    watch.close();
+    if ("parts" in outcome) return resultOf(request, outcome);
+    return { ok: false, fault: watch.fault ?? faultOf(outcome, secret, Date.now()) };
+  }
+
+  return { call, close: async () => (await dispatcher)?.destroy() };
+}

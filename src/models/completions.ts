@@ -1,0 +1,65 @@
+// The `openai-completions` API, straight on undici's dispatcher: no stream objects, and no promise for each chunk.
+import { StringDecoder } from "node:string_decoder";
+import { createParser } from "eventsource-parser";
+import type { Dispatcher } from "undici";
+import type { Answer, Failure } from "./answer.ts";
+import { CompletionsAnswer } from "./completions-answer.ts";
+import { completionsBody } from "./completions-body.ts";
+import type { ModelRequest } from "./model.ts";
+import type { Watch } from "./watch.ts";
+
+function optionsFor(request: ModelRequest): Dispatcher.DispatchOptions {
+  const { origin, pathname, search } = new URL(request.model.provider.baseUrl);
+  const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "ramify" };
+  if (request.credential) headers.authorization = `Bearer ${request.credential.secret}`;
+  const path = `${pathname.replace(/\/$/, "")}/chat/completions${search}`;
+  return { origin, path, method: "POST", headers, body: completionsBody(request) };
+}
+
+export function askCompletions(request: ModelRequest, watch: Watch, dispatcher: Dispatcher): Promise<Answer | Failure> {
+  return new Promise((resolve) => {
+    const { signal } = watch;
+    signal.throwIfAborted();
+    const answer = new CompletionsAnswer(request, watch);
+    const decoder = new StringDecoder();
+    const parser = createParser({ onEvent: (event) => answer.addEvent(event) });
+    let controller: Dispatcher.DispatchController | undefined;
+    let refusal: Omit<Failure, "error"> | undefined;
+    /** The body, kept until it shows itself to be a stream: servers are careless with the content type. */
+    let body = "";
+
+    const end = (error?: unknown): void => {
+      if (refusal) resolve({ ...refusal, error: body });
+      else resolve(answer.outcome(error));
+    };
+    signal.addEventListener("abort", () => {
+      controller?.abort(signal.reason);
+      end(signal.reason);
+    });
+
+    dispatcher.dispatch(optionsFor(request), {
+      onRequestStart(started) {
+        controller = started;
+        if (signal.aborted) started.abort(signal.reason);
+      },
+      onResponseStart(_, status, headers) {
+        watch.responded();
+        if (status >= 300) refusal = { status, headers };
+      },
+      onResponseData(running, bytes) {
+        watch.received(bytes.length);
+        const text = decoder.write(bytes);
+        if (!refusal) parser.feed(text);
+        body = answer.started ? "" : body + text;
+        if (answer.failure) running.abort(new Error("the provider reported an error"));
+      },
+      onResponseEnd() {
+        // The last event may lack its blank line.
+        if (!refusal) parser.feed("\n\n");
+        if (!refusal && !answer.started) answer.addWhole(body);
+        end();
+      },
+      onResponseError: (_, error) => end(error),
+    });
+  });
+}
