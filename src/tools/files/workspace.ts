@@ -1,0 +1,92 @@
+// What the file tools and the sandbox may touch. Every decision is made on real paths, with symlinks resolved.
+import { mkdirSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { Refusal } from "../../base/errors.ts";
+import type { ToolContext } from "../tool.ts";
+
+export const AUTH_FILE = "auth-profiles.json";
+export const NOTES_FILE = "AGENTS.md";
+export const SKILLS_FOLDER = "skills";
+
+/** Linux's own limits. */
+const MAX_LINKS = 40;
+const MAX_PATH = 4096;
+
+export interface Workspace {
+  root: string;
+  /** Neither read nor written. */
+  hidden: readonly string[];
+  /** Not written, because they go into every prompt. */
+  readOnly: readonly string[];
+}
+
+export interface Place {
+  real: string;
+  /** Relative to the workspace. */
+  name: string;
+}
+
+/** Where `path` leads, or would lead once created: a dangling link counts as its target. */
+export function realPath(path: string, links = { left: MAX_LINKS }): string {
+  const existing = attempt(() => realpathSync.native(path));
+  if (existing !== undefined) return existing;
+  const real = join(realPath(dirname(path), links), basename(path));
+  const target = attempt(() => readlinkSync(real));
+  if (target === undefined) return real;
+  if (links.left-- === 0) throw new Refusal(`${basename(path)} is a loop of symbolic links.`);
+  return realPath(resolve(dirname(real), target), links);
+}
+
+/** For a look at the disk where any failure means "nothing there". */
+export function attempt<Value>(look: () => Value): Value | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+export const contains = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+
+/** Other systems' disks ignore case, so there `agents.md` would be a way to create `AGENTS.md`. */
+const fold = (path: string): string => (process.platform === "linux" ? path : path.toLowerCase());
+const anyContains = (folders: readonly string[], path: string): boolean =>
+  folders.some((folder) => contains(fold(folder), fold(path)));
+
+export const isHidden = (workspace: Workspace, real: string): boolean =>
+  fold(basename(real)) === AUTH_FILE || anyContains(workspace.hidden, real);
+
+export function workspaceOf({ settings, agent }: Pick<ToolContext, "settings" | "agent">): Workspace {
+  const root = realPath(agent.workspace);
+  return {
+    root,
+    hidden: settings.privatePaths.map((path) => realPath(path)),
+    // A link that loops leads nowhere, and must not make the rest of the workspace unusable.
+    readOnly: [NOTES_FILE, SKILLS_FOLDER].flatMap((name) => attempt(() => realPath(join(root, name))) ?? []),
+  };
+}
+
+/** The workspace, created if this is its first use. */
+export function openWorkspace(context: ToolContext): Workspace {
+  mkdirSync(context.agent.workspace, { recursive: true });
+  return workspaceOf(context);
+}
+
+/** Where a model's `path` leads, or a refusal. */
+export function locate(workspace: Workspace, path: string, access: "read" | "write"): Place {
+  if (path.length > MAX_PATH || path.includes("\0")) {
+    throw new Refusal(`A path has at most ${MAX_PATH} characters, and no NUL.`);
+  }
+  const real = realPath(resolve(workspace.root, path));
+  if (!contains(workspace.root, real)) {
+    throw new Refusal(`${path} is outside the workspace. Give a path inside it.`, "FORBIDDEN");
+  }
+  if (isHidden(workspace, real) || fold(basename(path)) === AUTH_FILE) {
+    throw new Refusal(`${path} is private to the gateway (config, credentials, agents or state).`, "FORBIDDEN");
+  }
+  if (access === "write" && anyContains(workspace.readOnly, real)) {
+    throw new Refusal(`${path} goes into every agent's prompt, so only a person may change it.`, "FORBIDDEN");
+  }
+  return { real, name: relative(workspace.root, real) || "." };
+}

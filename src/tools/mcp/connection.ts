@@ -1,0 +1,137 @@
+// One connection to an MCP server, from start to end. The only file that loads the SDK.
+import { resolve } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  type CallToolResult,
+  CallToolResultSchema,
+  ErrorCode,
+  type Tool as Listed,
+  McpError,
+  ToolListChangedNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { messageOf } from "../../base/errors.ts";
+import type { McpServerConfig } from "../../config/schema.ts";
+
+/** Long enough for `npx` to install a server first. */
+const CONNECT_TIMEOUT_MS = 60_000;
+const PING_TIMEOUT_MS = 10_000;
+/** A call may go this long without an answer or a note of progress. */
+const CALL_IDLE_MS = 300_000;
+const MAX_LIST_PAGES = 50;
+const STDERR_TAIL_CHARS = 300;
+
+export interface Connection {
+  call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+}
+
+/** Calls `onTools` once connected, and when the list changes. Resolves with the cause once the connection is over. */
+export async function serve(
+  config: McpServerConfig,
+  dir: string,
+  closing: AbortSignal,
+  onTools: (connection: Connection, listed: Listed[]) => void,
+): Promise<string> {
+  closing.throwIfAborted();
+  let stderr = "";
+  const transport = transportFor(config, dir, (text) => {
+    stderr = (stderr + text).slice(-STDERR_TAIL_CHARS);
+  });
+  const client = new Client({ name: "ramify", version: "1" });
+  const connection: Connection = { call: (name, args, signal) => call(client, name, args, signal) };
+
+  let end: (cause: unknown) => void = () => {};
+  const ended = new Promise<unknown>((resolve) => {
+    end = resolve;
+  });
+  const refresh = coalesced(async () => onTools(connection, await listTools(client)));
+  const probe = coalesced(() => ping(client));
+  client.onclose = () => end("the connection closed");
+  closing.addEventListener("abort", end);
+  client
+    .connect(transport, { timeout: CONNECT_TIMEOUT_MS })
+    .then(() => {
+      client.setNotificationHandler(ToolListChangedNotificationSchema, () => refresh().catch(end));
+      // HTTP has no connection to close. A server that is gone, or has forgotten us, shows only as an error.
+      if ("url" in config) client.onerror = () => probe().catch(end);
+      return refresh();
+    })
+    .catch(end);
+
+  const cause = await ended;
+  closing.removeEventListener("abort", end);
+  await client.close();
+  const detail = cause instanceof Error && cause.cause ? messageOf(cause.cause) : stderr.trim();
+  return detail ? `${messageOf(cause)} (${detail})` : messageOf(cause);
+}
+
+function transportFor(config: McpServerConfig, dir: string, onStderr: (text: string) => void): Transport {
+  if ("url" in config) {
+    return new StreamableHTTPClientTransport(new URL(config.url), { requestInit: { headers: config.headers } });
+  }
+  // To `env` the SDK adds only HOME, LOGNAME, PATH, SHELL, TERM and USER.
+  const transport = new StdioClientTransport({ ...config, cwd: resolve(dir, config.cwd ?? "."), stderr: "pipe" });
+  transport.stderr?.on("data", (chunk) => onStderr(String(chunk)));
+  return transport;
+}
+
+/** Runs of `task` never overlap, and any number of requests during one run get one more. */
+function coalesced(task: () => Promise<void>): () => Promise<void> {
+  let last = Promise.resolve();
+  let queued = false;
+  return () => {
+    if (queued) return last;
+    queued = true;
+    last = last.then(() => {
+      queued = false;
+      return task();
+    });
+    return last;
+  };
+}
+
+async function ping(client: Client): Promise<void> {
+  await client.ping({ timeout: PING_TIMEOUT_MS }).catch((error) => {
+    // A server that answers "no such method" is alive.
+    if (!(error instanceof McpError && error.code === ErrorCode.MethodNotFound)) throw error;
+  });
+}
+
+async function listTools(client: Client): Promise<Listed[]> {
+  if (!client.getServerCapabilities()?.tools) return [];
+  const tools: Listed[] = [];
+  let cursor: string | undefined;
+  for (let page = 0; page < MAX_LIST_PAGES; page++) {
+    const result = await client.listTools({ cursor });
+    tools.push(...result.tools);
+    cursor = result.nextCursor;
+    // A tool that runs only as an MCP task cannot be called the ordinary way.
+    if (!cursor) return tools.filter((tool) => tool.execution?.taskSupport !== "required");
+  }
+  throw new Error(`its list of tools has more than ${MAX_LIST_PAGES} pages`);
+}
+
+async function call(
+  client: Client,
+  name: string,
+  args: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<CallToolResult> {
+  signal.throwIfAborted();
+  // The SDK never removes its listener, so given the run's signal it would later cancel calls that are long over.
+  const thisCall = new AbortController();
+  const cancel = (): void => thisCall.abort(signal.reason);
+  signal.addEventListener("abort", cancel);
+  try {
+    return await client.request({ method: "tools/call", params: { name, arguments: args } }, CallToolResultSchema, {
+      signal: thisCall.signal,
+      timeout: CALL_IDLE_MS,
+      resetTimeoutOnProgress: true,
+      onprogress: () => {},
+    });
+  } finally {
+    signal.removeEventListener("abort", cancel);
+  }
+}

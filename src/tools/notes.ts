@@ -1,0 +1,88 @@
+// What an agent's prompt takes from the disk: the workspace's AGENTS.md, and the list of skills.
+import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { brief } from "../base/text.ts";
+import type { Agent, Settings } from "../config/settings.ts";
+import { READ_FLAGS } from "./files/open.ts";
+import { attempt, contains, locate, NOTES_FILE, realPath, SKILLS_FOLDER, workspaceOf } from "./files/workspace.ts";
+import { MAX_TOOL_OUTPUT } from "./tool.ts";
+
+const RECHECK_MS = 1000;
+const MAX_NOTES_BYTES = 20_000;
+const MAX_SKILL_BYTES = MAX_TOOL_OUTPUT - 200;
+const MAX_SKILLS_PER_FOLDER = 100;
+const MAX_DESCRIPTION_CHARS = 300;
+const SKILL_NAME = /^\w[\w.-]{0,63}$/;
+
+export interface Notes {
+  instructions: string;
+  skills: { name: string; description: string }[];
+}
+
+interface Skill {
+  name: string;
+  description: string;
+  body: string;
+}
+
+const cache = new WeakMap<Agent, { notes: Notes; checkedAt: number }>();
+
+/** The same object for as long as the files say the same. */
+export function workspaceNotes(settings: Settings, agent: Agent): Notes {
+  const cached = cache.get(agent);
+  const now = performance.now();
+  if (cached && now - cached.checkedAt < RECHECK_MS) return cached.notes;
+  const readInstructions = (): string =>
+    readStart(locate(workspaceOf({ settings, agent }), NOTES_FILE, "read").real, MAX_NOTES_BYTES);
+  const fresh = {
+    instructions: attempt(readInstructions) ?? "",
+    skills: readSkills(settings, agent).map(({ name, description }) => ({ name, description })),
+  };
+  const notes = cached && isDeepStrictEqual(cached.notes, fresh) ? cached.notes : fresh;
+  cache.set(agent, { notes, checkedAt: now });
+  return notes;
+}
+
+/** The agent's own skills, then those of the workspace that have other names. */
+export function readSkills(settings: Settings, agent: Agent): Skill[] {
+  const own = skillsIn(join(agent.dir, SKILLS_FOLDER), realPath);
+  const folder = join(agent.workspace, SKILLS_FOLDER);
+  const workspace = attempt(() => workspaceOf({ settings, agent }));
+  const shared = skillsIn(folder, (path) => {
+    const real = workspace && locate(workspace, path, "read").real;
+    // A link out of skills/ would lead to a file that agents can write.
+    return real && contains(realPath(folder), real) ? real : undefined;
+  });
+  return [...own, ...shared.filter(({ name }) => !own.some((skill) => skill.name === name))];
+}
+
+function skillsIn(folder: string, approve: (path: string) => string | undefined): Skill[] {
+  const names = (attempt(() => readdirSync(folder)) ?? []).filter((name) => SKILL_NAME.test(name)).sort();
+  return names.slice(0, MAX_SKILLS_PER_FOLDER).flatMap((name) => {
+    const real = attempt(() => approve(join(folder, name, "SKILL.md")));
+    const text = real && attempt(() => readStart(real, MAX_SKILL_BYTES));
+    return text ? [parseSkill(name, text)] : [];
+  });
+}
+
+/** The description is the front matter's, on one line or several, or else the first line of the body. */
+function parseSkill(name: string, text: string): Skill {
+  const [whole = "", frontMatter = ""] = /^---\r?\n(.*?)\n---(?:\r?\n|$)/s.exec(text) ?? [];
+  const body = text.slice(whole.length).trim();
+  const stated = /^description: *(?:[>|][+-]?)?(.*(?:\r?\n[ \t].*)*)/m.exec(frontMatter)?.[1]?.trim();
+  const description = stated?.replace(/^(["'])(.*)\1$/s, "$2") || (/^#*(.*)/.exec(body)?.[1] ?? "");
+  return { name, description: brief(description, MAX_DESCRIPTION_CHARS), body };
+}
+
+function readStart(real: string, limit: number): string {
+  const descriptor = openSync(real, READ_FLAGS);
+  try {
+    const bytes = Buffer.allocUnsafe(limit + 1);
+    const length = readSync(descriptor, bytes);
+    const text = new TextDecoder().decode(bytes.subarray(0, Math.min(length, limit)), { stream: true });
+    return length > limit ? `${text}\n[The file is cut here, at ${limit} bytes]` : text;
+  } finally {
+    closeSync(descriptor);
+  }
+}
