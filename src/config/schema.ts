@@ -6,7 +6,8 @@ const text = z.string().min(1);
 const names = z.array(text);
 const positive = z.int().min(1);
 const port = z.int().min(0).max(65_535);
-const url = z.url({ protocol: /^https?$/ });
+const url = z.url({ protocol: /^https?$/ }).describe("a URL that starts with http:// or https://");
+const postgresUrl = z.url({ protocol: /^postgres(ql)?$/ }).describe("a URL that starts with postgres://");
 /** Chat networks number their people; a config may write an id either way. */
 const id = z.union([text, z.int().transform(String)]);
 
@@ -136,7 +137,7 @@ const channels = z
   .partial();
 
 const binding = z.strictObject({
-  agentId: text,
+  agentId: text.toLowerCase(),
   match: z.strictObject({
     channel: channels.keyof(),
     peer: z.strictObject({ kind: z.enum(["direct", "group", "channel"]), id }).optional(),
@@ -170,7 +171,7 @@ export const configSchema = z.strictObject({
   bindings: z.array(binding).default([]),
   commands: z.strictObject({ ownerAllowFrom: z.array(id).default([]) }).prefault({}),
   plugins: names.default([]),
-  store: z.strictObject({ url: z.url({ protocol: /^postgres(ql)?$/ }).optional() }).prefault({}),
+  store: z.strictObject({ url: postgresUrl.optional() }).prefault({}),
   session: z
     .strictObject({
       dmScope: z.enum(["main", "per-peer", "per-channel-peer"]).default("per-channel-peer"),
@@ -182,6 +183,8 @@ export const configSchema = z.strictObject({
 /** The config as a person writes it. */
 export type ConfigInput = z.input<typeof configSchema>;
 export type Config = z.output<typeof configSchema>;
+export type AgentEntry = z.output<typeof agentEntry>;
+export type ModelChoice = z.output<typeof modelChoice>;
 export type ToolRule = z.output<typeof toolRule>;
 export type ToolsConfig = z.output<typeof tools>;
 export type ModelConfig = z.output<typeof model>;

@@ -1,0 +1,130 @@
+import { dirname, join, resolve } from "node:path";
+import { resolveAgents } from "./agents.ts";
+import { authFileIn, parseAuthFile } from "./auth-file.ts";
+import { problemsOf } from "./checks.ts";
+import { type Document, inlineDocument, parseDocument } from "./document.ts";
+import { ConfigError } from "./error.ts";
+import { pathFrom, type ReadText, readText } from "./files.ts";
+import { resolveProviders } from "./providers.ts";
+import { type ConfigInput, configSchema } from "./schema.ts";
+import { redactor, secretsOf } from "./secrets.ts";
+import type { AuthFile, Settings } from "./settings.ts";
+import { type Env, validate } from "./validate.ts";
+import { warningsOf } from "./warnings.ts";
+
+export { ConfigError };
+
+export interface LoadOptions {
+  env?: Env;
+  stateDir?: string;
+  /** Every agent's workspace, whatever the config says. */
+  workspace?: string;
+  /** The tools that plugins add, so that a role may name them. */
+  toolNames?: readonly string[];
+}
+
+interface InlineOptions extends LoadOptions {
+  dir: string;
+  /** By agent id, in place of its AGENTS.md. */
+  instructions?: Readonly<Record<string, string>>;
+}
+
+const MAX_AGENTS = 1000;
+
+/** Reads the config and the files it leads to, all through `read`. Throws `ConfigError`. */
+export function loadSettings(file: string, options: LoadOptions = {}, read: ReadText = readText): Settings {
+  const path = resolve(file);
+  return assemble(readConfig(path, read), path, { ...options, dir: dirname(path) }, read);
+}
+
+/** As `loadSettings`, for a config that is given in code. */
+export function settingsFrom(input: ConfigInput, options: InlineOptions): Settings {
+  return assemble(inlineDocument(input), undefined, options, readText);
+}
+
+/** Plugins are loaded before the settings, which need the names of their tools. */
+export function pluginPaths(file: string, env: Env = process.env): string[] {
+  const path = resolve(file);
+  const { value, problems } = validate(configSchema, readConfig(path, readText).value, env);
+  // A fault in the list is left for `loadSettings`, which reports it with all the others.
+  if (problems.some((problem) => problem.path[0] === "plugins")) return [];
+  return value.plugins.map((plugin) => pathFrom(dirname(path), plugin));
+}
+
+export function readConfigText(file: string, read: ReadText = readText): string {
+  const text = read(file);
+  if (text === undefined) throw new ConfigError([`${file}: the config file does not exist`]);
+  return text;
+}
+
+const readConfig = (file: string, read: ReadText): Document => parseDocument(file, readConfigText(file, read));
+
+function assemble(document: Document, file: string | undefined, options: InlineOptions, read: ReadText): Settings {
+  const { env = process.env, toolNames = [] } = options;
+  const dir = resolve(options.dir);
+  const stateDir = resolve(options.stateDir ?? join(dir, "state"));
+  const { value: config, problems } = validate(configSchema, document.value, env);
+  if (Object.keys(config.agents.entries).length > MAX_AGENTS) {
+    const text = `has more than ${MAX_AGENTS} agents, which is the limit`;
+    throw new ConfigError(document.locate([{ path: ["agents", "entries"], text }]));
+  }
+
+  const inOtherFiles = new Set<string>();
+  function collecting<T>(attempt: () => T, otherwise: T): T {
+    try {
+      return attempt();
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      for (const problem of error.problems) inOtherFiles.add(problem);
+      return otherwise;
+    }
+  }
+  function authIn(folder: string): AuthFile {
+    const path = authFileIn(folder);
+    return collecting(() => parseAuthFile(path, read(path), env), { path, profiles: new Map() });
+  }
+  const given = new Map(Object.entries(options.instructions ?? {}).map(([id, text]) => [id.toLowerCase(), text]));
+  const instructionsOf = (id: string, folder: string): string =>
+    given.get(id) ?? collecting(() => read(join(folder, "AGENTS.md"))?.replaceAll("\r\n", "\n") ?? "", "");
+
+  const providers = resolveProviders(config, env);
+  const sharedAuth = authIn(join(dir, "agents"));
+  const workspace = options.workspace && resolve(options.workspace);
+  const { agents, defaultAgent } = resolveAgents({
+    dir,
+    config,
+    providers,
+    sharedAuth,
+    workspace,
+    authIn,
+    instructionsOf,
+  });
+  const authFiles = [sharedAuth, ...[...agents.values()].map((agent) => agent.auth)];
+  const redact = redactor([
+    ...secretsOf(config),
+    ...[...providers.values()].flatMap(({ envKey }) => envKey?.value ?? []),
+    ...authFiles.flatMap(({ profiles }) => [...profiles.values()].map(({ secret }) => secret)),
+  ]);
+  // An auth file is listed beside its folder because it may be a link to somewhere else.
+  const privatePaths = [file ?? [], stateDir, ...authFiles.map(({ path }) => [dirname(path), path])].flat();
+  const settings = {
+    file,
+    dir,
+    stateDir,
+    config,
+    agents,
+    defaultAgent,
+    providers,
+    sharedAuth,
+    privatePaths,
+    redact,
+    warnings: [],
+  };
+
+  // A value that the schema refused is absent by now, which is no second fault.
+  const refused = new Set(problems.map(({ path }) => path.join("\0")));
+  const further = problemsOf(settings, toolNames).filter(({ path }) => !refused.has(path.join("\0")));
+  const lines = [...document.duplicates, ...document.locate([...problems, ...further]), ...inOtherFiles];
+  if (lines.length > 0) throw new ConfigError(lines.map(redact));
+  return { ...settings, warnings: document.locate(warningsOf(settings, toolNames)) };
+}

@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { pathFrom, writeText } from "./files.ts";
+
+export const STARTER_CONFIG = `// ramify's config, in JSON5. Every key is optional, and a saved change is in force within two seconds.
+// Paths are relative to this file. "\${NAME}" in a string reads the environment.
+// Check it with "ramify config validate"; "ramify config schema" lists every key.
+{
+  gateway: {
+    port: 7317,
+    bind: "loopback", // or "lan", or an address
+  },
+  agents: {
+    defaults: {
+      // "auto" takes the first provider that has a credential ("ramify init" adds one). Or name a "provider/model".
+      model: "auto",
+      // The folder in which agents read and write.
+      workspace: "workspace",
+    },
+  },
+}
+`;
+
+/** The current folder is never searched: a checkout from a stranger could name plugins and commands to run. */
+export function configPath(flag?: string): { file: string; named: boolean } {
+  const named = flag || process.env.RAMIFY_CONFIG;
+  return named
+    ? { file: pathFrom(process.cwd(), named), named: true }
+    : { file: join(homedir(), ".ramify", "config.json5"), named: false };
+}
+
+/** The config to use. Only the default one is written when missing; a missing named one is more likely a typo. */
+export function locateConfig(flag?: string): string {
+  const { file, named } = configPath(flag);
+  if (!named && !existsSync(file)) writeText(file, STARTER_CONFIG);
+  return file;
+}

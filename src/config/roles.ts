@@ -1,0 +1,34 @@
+import type { Role } from "./settings.ts";
+
+const READING = ["read", "ls", "glob", "grep", "use_skill", "memory_search"];
+
+export const BUILT_IN_ROLES: ReadonlyMap<string, Role> = new Map([
+  ["general", { description: "Any task, with the tools its parent has." }],
+  [
+    "researcher",
+    {
+      description: "Finds things out from files and the web. Changes nothing.",
+      instructions:
+        "Answer from sources that you opened, and name each by path or URL. Say what you could not find or confirm.",
+      allowTools: [...READING, "group:web"],
+    },
+  ],
+  [
+    "reviewer",
+    {
+      description: "Checks work or a claim against the files. Changes nothing, and has no web.",
+      instructions:
+        "Check the files themselves, not what you are told of them. Give your verdict first, then each fault with its file and line, worst first.",
+      allowTools: READING,
+    },
+  ],
+  [
+    "implementer",
+    {
+      description: "Makes a change: reads, searches the web, writes files, and may delegate.",
+      instructions:
+        "Read before you edit, and change only what the task needs. Report each file that you changed and what you left unchecked.",
+      allowTools: [...READING, "group:web", "write", "edit", "group:sessions"],
+    },
+  ],
+]);

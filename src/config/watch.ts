@@ -1,0 +1,126 @@
+// Events only say when to look. What is in force is decided by reading every file again, so a lost, doubled or
+// early event cannot apply half an edit.
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { FSWatcher } from "chokidar";
+import { messageOf } from "../base/errors.ts";
+import { readText } from "./files.ts";
+import { ConfigError, type LoadOptions, loadSettings } from "./load.ts";
+import type { LiveSettings, Settings } from "./settings.ts";
+import { type Trail, trailOf } from "./trail.ts";
+import { valueAt } from "./tree.ts";
+
+interface WatchOptions extends LoadOptions {
+  onRejected(problems: readonly string[]): void;
+  /** `needsRestart` names the keys that now differ from those the process started with. */
+  onApplied(settings: Settings, needsRestart: string[]): void;
+}
+
+/** The outcome of one load, and the text of every file that it asked for. */
+type Reading = { texts: Map<string, string | undefined> } & ({ settings: Settings } | { problems: string[] });
+
+/** Time for the few writes that make up one save. */
+const SETTLE_MS = 100;
+const NEEDS_RESTART = ["gateway.port", "gateway.bind", "store.url"];
+
+export function fixedSettings(settings: Settings): LiveSettings {
+  return { current: () => settings, rejected: () => undefined, onChange: () => () => {}, close: async () => {} };
+}
+
+/** Throws `ConfigError` if the first load fails. After that a bad edit keeps the last good settings. */
+export async function watchSettings(file: string, options: WatchOptions): Promise<LiveSettings> {
+  const first = read(file, options);
+  if ("problems" in first) throw new ConfigError(first.problems);
+  const listeners = new Set<(settings: Settings, previous: Settings) => void>();
+  const started = first.settings;
+  let applied = first;
+  let latest: Reading = first;
+  let watcher: FSWatcher | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let closed = false;
+
+  function take(reading: Reading): void {
+    const before = rejected();
+    latest = reading;
+    if ("problems" in reading) {
+      if (!isDeepStrictEqual(reading.problems, before)) options.onRejected(reading.problems);
+    } else if (!isDeepStrictEqual(reading.texts, applied.texts)) {
+      const previous = applied.settings;
+      applied = reading;
+      options.onApplied(reading.settings, changedKeys(started, reading.settings));
+      for (const listener of listeners) listener(reading.settings, previous);
+    }
+  }
+  const rejected = (): string[] | undefined => ("problems" in latest ? latest.problems : undefined);
+  const fail = (error: unknown): void => options.onRejected([`${file}: while reloading: ${messageOf(error)}`]);
+
+  // A watch stays with a folder that has been replaced, so each look starts from new ones. It reads once they
+  // are in place: an edit made in between raises no event.
+  async function look(): Promise<void> {
+    await watcher?.close();
+    if (closed) return;
+    const trail = trailOf(latest.texts.keys());
+    watcher = await watchTrail(trail, lookSoon, fail);
+    if (closed) return;
+    take(read(file, options));
+    if (!isDeepStrictEqual(trail, trailOf(latest.texts.keys()))) lookSoon();
+  }
+  function lookSoon(): void {
+    timer ??= setTimeout(() => {
+      looking = looking.then(() => {
+        timer = undefined;
+        return look().catch(fail);
+      });
+    }, SETTLE_MS);
+  }
+  let looking = look();
+  await looking;
+
+  return {
+    current: () => applied.settings,
+    rejected,
+    onChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    async close() {
+      closed = true;
+      await looking;
+      await watcher?.close();
+      clearTimeout(timer);
+    },
+  };
+}
+
+function read(file: string, options: LoadOptions): Reading {
+  const texts: Reading["texts"] = new Map();
+  try {
+    const settings = loadSettings(file, options, (path) => {
+      // Noted first, so that a file which cannot be read is watched too.
+      texts.set(path, undefined);
+      return texts.set(path, readText(path)).get(path);
+    });
+    return { texts, settings };
+  } catch (error) {
+    if (error instanceof ConfigError) return { texts, problems: error.problems };
+    throw error;
+  }
+}
+
+const changedKeys = (before: Settings, after: Settings): string[] =>
+  NEEDS_RESTART.filter((key) => valueAt(before.config, key.split(".")) !== valueAt(after.config, key.split(".")));
+
+/** Watches the folders alone, nothing in them. Raw events are used because the others miss a swapped link. */
+async function watchTrail(
+  { folders, names }: Trail,
+  onEvent: () => void,
+  onError: (error: unknown) => void,
+): Promise<FSWatcher> {
+  const { watch } = await import("chokidar");
+  const watcher = watch([...folders], { depth: 0, ignoreInitial: true, ignored: (path) => !folders.has(path) });
+  watcher.on("error", onError).on("raw", (_event, path) => {
+    if (!path || names.has(basename(path))) onEvent();
+  });
+  await new Promise<void>((resolve) => watcher.once("ready", resolve));
+  return watcher;
+}
