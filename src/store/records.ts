@@ -1,0 +1,232 @@
+// What is stored. This is a format: a change to a released field needs a migration in schema.ts.
+import type { ToolRule } from "../config/schema.ts";
+import type { ModelChain } from "../config/settings.ts";
+import type { Image, Json } from "../sessions/entries.ts";
+import type { Evidence } from "../sessions/evidence.ts";
+import type { Lineage, Sender } from "../sessions/lineage.ts";
+import type { Route } from "../sessions/route.ts";
+import type { Usage } from "../sessions/usage.ts";
+
+export type RunState = "queued" | "running" | "waiting" | "ended";
+
+export type Status = "working" | "input_required" | Outcome["status"];
+
+export interface Outcome {
+  status: "completed" | "failed" | "cancelled";
+  /** The cause, such as "timed out after 900 s". */
+  message?: string;
+}
+
+/** What a session is given when it is made. */
+export interface SessionSetup {
+  agentId: string;
+  lineage: Lineage;
+  /** The sender policy at the spawn. It outlasts config edits. */
+  senderRules: readonly ToolRule[];
+  /** Absent: the agent's own. */
+  model?: ModelChain;
+  instructions?: string;
+  tags: readonly string[];
+  label?: string;
+  runTimeoutSeconds?: number;
+  outputSchema?: Record<string, unknown>;
+}
+
+export type Session = Readonly<
+  SessionSetup & {
+    key: string;
+    root: string;
+    /** From the root down to the parent; their number is the session's depth. */
+    ancestors: readonly { key: string; name: string }[];
+    /** Its list number: "2.1" is the first child of the root's second. The root's is "". */
+    path: string;
+    handle?: string;
+    /** The first line of its task. */
+    task?: string;
+    /** What the depth cap made it at its spawn. A record only: policy asks the current config. */
+    subagentRole?: "orchestrator" | "leaf";
+    createdAt: number;
+
+    /** The id under which its entries are kept. A reset gives it a new one. */
+    transcript: string;
+    length: number;
+    /** The model sees the summary at `summary`, if there is one, and then the entries from `from` on. */
+    window: { from: number; summary?: number };
+    /** Entries up to here go to the model without the signatures that a provider turned down. */
+    plainUpTo: number;
+
+    /** Children spawned, ever and before the last reset. */
+    spawned: number;
+    spawnedBeforeReset: number;
+    usageByModel: Readonly<Record<string, Usage>>;
+    descendantUsage: Usage;
+    /** The version of each file as it last saw it. */
+    seen: Readonly<Record<string, string>>;
+    /** Its latest run in brief, so that lists read nothing else. */
+    latest: { runId?: string; state: RunState; status: Status; message?: string; startedAt: number; changedAt: number };
+  }
+>;
+
+/** One person's message, and all that it sets off. */
+export type Request = Readonly<{
+  /** The idempotency key, and the id of the run that answers it. */
+  id: string;
+  session: string;
+  sender?: Sender;
+  route?: Route;
+  /** Nobody is there to approve a call. */
+  unattended?: boolean;
+  createdAt: number;
+  subagents: number;
+  modelCalls: number;
+  usage: Usage;
+  /** The child runs whose reports its own runs have read. */
+  heard: readonly string[];
+  /** The last thing that the person was shown, and how the run that showed it went. */
+  shown?: { status: Outcome["status"]; text: string };
+  endedAt?: number;
+}>;
+
+/** A tool call that has no result yet, with the facts that the transcript cannot give. */
+export interface OpenCall {
+  id: string;
+  name: string;
+  /** Committed before an effect runs, so that it never runs twice. A wait counts its timeout from here. */
+  startedAt?: number;
+  /** The runs that it spawned, so that resuming it spawns nothing. */
+  children?: readonly string[];
+  /** What a hook or a person said of it. */
+  gate?: { verdict: "ask" | "allow" } | { verdict: "asked"; approval: string; expiresAt: number } | { verdict: "deny"; reason: string };
+}
+
+/** Why a run is out of its slot, and what should bring it back. */
+export interface Wait {
+  on: "children" | "approval" | "answer" | "retry";
+  /** Runs whose reports are all needed before it can go on. With none, any mail wakes it. */
+  all?: readonly string[];
+  until?: number;
+}
+
+/** Failed attempts at the model call that is due. */
+export interface Trouble {
+  retries: number;
+  retryAt?: number;
+  overflows: number;
+  faults: readonly { model: string; credential?: string; kind: string; message: string; retryAfterMs?: number }[];
+}
+
+export type Run = Readonly<{
+  id: string;
+  root: string;
+  session: string;
+  request: string;
+  /** Who gets its report. A run that a person started has nobody. */
+  parent?: { session: string; run: string };
+  /** Who is shown its reply, and under which run id they expect it. */
+  audience: readonly { runId: string; request: string }[];
+  /** A sender whose rule is looked up at every step, and rules that were fixed earlier. Both bind. */
+  sender?: Sender;
+  senderRules: readonly ToolRule[];
+
+  state: RunState;
+  wait?: Wait;
+  outcome?: Outcome;
+  report?: Report;
+  /** Raised by each claim. A worker whose epoch is stale writes nothing. */
+  epoch: number;
+  /** A worker has it. This outlasts its end until that worker's calls have really stopped. */
+  held: boolean;
+  /** Times that it was cut off in its slot since it last made progress. */
+  interruptions: number;
+  createdAt: number;
+  startedAt?: number;
+  steppedAt: number;
+  endedAt?: number;
+  /** Time spent in a slot. */
+  usedMs: number;
+
+  steps: number;
+  attempts: number;
+  trouble?: Trouble;
+  calls: readonly OpenCall[];
+  /** The latest failing call, and how often in a row. */
+  failing?: { signature: string; times: number };
+  /** Why its next answer is its last. */
+  wrapUp?: string;
+  /** A person wrote while it waited, so it ends without another model call. */
+  yielded?: true;
+  /** It asked its parent something. `heardBy` is the parent's run that has read the question. */
+  question?: { heardBy?: string };
+  /** The entry with its last text that was neither empty nor silent. */
+  replySeq?: number;
+  /** The child runs whose reports it has read, and the transcript's length when it read the last. */
+  heard: readonly string[];
+  heardAt?: number;
+  /** Its own and its subtree's. */
+  usage: Usage;
+  evidence: Evidence;
+}>;
+
+export interface Report {
+  runId: string;
+  sessionKey: string;
+  handle: string;
+  label?: string;
+  status: Outcome["status"];
+  statusMessage?: string;
+  queuedMs: number;
+  durationMs: number;
+  usage: Usage;
+  evidence: Evidence;
+  /** Already cut to `maxResultChars`. `whole` says where the rest is. */
+  text: string;
+  whole?: { seq: number; length: number };
+}
+
+export type Letter =
+  | { kind: "person"; text: string; images?: Image[] }
+  | { kind: "parent"; text: string }
+  | { kind: "report"; report: Report }
+  | { kind: "progress" | "question"; runId: string; handle: string; label?: string; text: string };
+
+/** What a session has yet to read. */
+export type Mail = Letter & { root: string; session: string; request: string };
+
+/** A child that has been granted, and starts as soon as its parent has room. */
+export interface Task {
+  runId: string;
+  parent: { session: string; run: string };
+  request: string;
+  setup: SessionSetup;
+  task: string;
+  context?: string;
+  /** Start from this part of the parent's transcript. */
+  fork?: Pick<Session, "transcript" | "length" | "window">;
+  createdAt: number;
+}
+
+export type Approval = Readonly<{
+  id: string;
+  root: string;
+  sessionKey: string;
+  runId: string;
+  /** Names from the conversation down to the caller. */
+  lineage: readonly string[];
+  tool: string;
+  args: Json;
+  expiresAt: number;
+}>;
+
+/** What a channel has yet to send. */
+export interface Outgoing {
+  route: Route;
+  text: string;
+  buttons?: readonly { label: string; command: string }[];
+}
+
+export interface Note {
+  root: string;
+  agentId: string;
+  text: string;
+  at: number;
+}

@@ -1,0 +1,66 @@
+// A row is its record as JSON in `data`, beside the few columns that queries filter on. JSON also carries any text
+// whole: SQLite's driver would cut a bare string at a NUL, and PostgreSQL would refuse it.
+import { Refusal } from "../base/errors.ts";
+import type { Sql } from "./store.ts";
+
+/** `serial` is the dialect's auto-numbered primary key. */
+export type Migration = (serial: string) => string[];
+
+/** The schema's version is the number of these that have run. A released one never changes. */
+export const MIGRATIONS: readonly Migration[] = [
+  (serial) => [
+    `CREATE TABLE sessions (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL, parent TEXT, path TEXT NOT NULL,
+       depth INTEGER NOT NULL, agent TEXT NOT NULL, role TEXT, status TEXT NOT NULL, created_at BIGINT NOT NULL, live_until BIGINT NOT NULL)`,
+    "CREATE INDEX sessions_in_tree ON sessions (root, live_until)",
+    "CREATE INDEX sessions_by_age ON sessions (live_until) WHERE depth > 0",
+    "CREATE INDEX conversations_by_age ON sessions (live_until) WHERE depth = 0",
+
+    `CREATE TABLE runs (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL, session TEXT NOT NULL, parent TEXT,
+       request TEXT NOT NULL, ended_at BIGINT, busy INTEGER NOT NULL, due_at BIGINT)`,
+    "CREATE UNIQUE INDEX one_live_run ON runs (session) WHERE ended_at IS NULL",
+    "CREATE INDEX live_children ON runs (parent) WHERE ended_at IS NULL",
+    "CREATE INDEX busy_runs ON runs (root) WHERE busy = 1",
+    "CREATE INDEX runs_by_request ON runs (request, ended_at)",
+    "CREATE INDEX ended_runs ON runs (session) WHERE ended_at IS NOT NULL",
+
+    "CREATE TABLE requests (id TEXT PRIMARY KEY, data TEXT NOT NULL, session TEXT NOT NULL, ended_at BIGINT)",
+    "CREATE INDEX requests_by_session ON requests (session)",
+    "CREATE INDEX requests_by_age ON requests (ended_at) WHERE ended_at IS NOT NULL",
+
+    "CREATE TABLE entries (transcript TEXT NOT NULL, seq INTEGER NOT NULL, data TEXT NOT NULL, PRIMARY KEY (transcript, seq))",
+    "CREATE TABLE retired (transcript TEXT PRIMARY KEY, session TEXT NOT NULL, at BIGINT NOT NULL)",
+
+    `CREATE TABLE inbox (seq ${serial}, data TEXT NOT NULL, root TEXT NOT NULL, session TEXT NOT NULL, request TEXT NOT NULL, kind TEXT NOT NULL)`,
+    "CREATE INDEX inbox_by_session ON inbox (session)",
+    "CREATE INDEX inbox_by_root ON inbox (root, request)",
+
+    `CREATE TABLE tasks (seq ${serial}, data TEXT NOT NULL, parent TEXT NOT NULL)`,
+    "CREATE INDEX tasks_by_parent ON tasks (parent)",
+
+    "CREATE TABLE approvals (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL)",
+
+    `CREATE TABLE outbox (seq ${serial}, data TEXT NOT NULL, channel TEXT NOT NULL)`,
+
+    `CREATE TABLE events (seq ${serial}, data TEXT NOT NULL, root TEXT NOT NULL, at BIGINT NOT NULL)`,
+    "CREATE INDEX events_in_tree ON events (root, seq)",
+
+    `CREATE TABLE notes (seq ${serial}, data TEXT NOT NULL, root TEXT NOT NULL, agent TEXT NOT NULL)`,
+    "CREATE INDEX notes_by_owner ON notes (root, agent)",
+  ],
+];
+
+/** Brings a database up to date. Call it inside one transaction, so that a failed migration leaves no trace. */
+export async function migrate(sql: Sql, serial: string, migrations: readonly Migration[] = MIGRATIONS): Promise<void> {
+  await sql("CREATE TABLE IF NOT EXISTS schema_versions (version INTEGER PRIMARY KEY)");
+  const version = (await sql("SELECT version FROM schema_versions")).length;
+  if (version > migrations.length) {
+    throw new Refusal(
+      `The database has schema version ${version}, from a newer ramify; this one knows up to ${migrations.length}. Upgrade ramify, or restore a backup.`,
+    );
+  }
+  for (const [index, migration] of migrations.entries()) {
+    if (index < version) continue;
+    for (const statement of migration(serial)) await sql(statement);
+    await sql("INSERT INTO schema_versions (version) VALUES (?)", index + 1);
+  }
+}

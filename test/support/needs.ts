@@ -1,0 +1,14 @@
+import { spawnSync } from "node:child_process";
+import { describe } from "vitest";
+
+export const hasProgram = (program) => spawnSync("sh", ["-c", 'command -v "$1"', "sh", program]).status === 0;
+
+/** A `describe` for tests that need a system program. Without it they are skipped, or fail where `NO_SKIPS` is set. */
+export function needs(program) {
+  if (hasProgram(program)) return describe;
+  if (process.env.NO_SKIPS) throw new Error(`${program} is not installed, and NO_SKIPS is set`);
+  return (name, suite) => {
+    process.stderr.write(`Skipped "${name}": ${program} is not installed.\n`);
+    return describe.skip(name, suite);
+  };
+}
