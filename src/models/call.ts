@@ -11,6 +11,7 @@ function once<T>(load: () => Promise<T>): () => Promise<T> {
 }
 
 const completions = once(() => import("./completions.ts"));
+const demo = once(() => import("./demo/demo.ts"));
 
 /** What an HTTP header can carry. */
 const SENDABLE = /^[\x20-\x7e]*$/;
@@ -25,6 +26,8 @@ export function createModelClient(): { call: CallModel; close(): Promise<void> }
   let dispatcher: Promise<Dispatcher> | undefined;
 
   async function ask(request: ModelRequest, watch: Watch): Promise<Answer | Failure> {
+    const { api } = request.model.provider;
+    if (api === "demo") return (await demo()).askDemo(request, watch);
     dispatcher ??= openDispatcher();
     const shared = await dispatcher;
     return (await completions()).askCompletions(request, watch, shared);
