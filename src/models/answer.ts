@@ -24,7 +24,19 @@ export interface Failure {
 export const CUT: Failure = { error: "the stream ended before its finish marker" };
 
 /** The same prompt would be filtered again, so this ranks with a 400. */
-export const FILTERED: Failure = { error: { code: 400, message: "the provider's content filter withheld the answer" } };
+const FILTERED: Failure = { error: { code: 400, message: "the provider's content filter withheld the answer" } };
+
+/** What is usable of an answer that came with its finish marker. */
+export function finished(answer: Answer, reason: string): Answer | Failure {
+  const parts = answer.parts
+    .filter((part) => part.type !== "text" || part.text)
+    .map((part) => (part.type === "call" && !part.args.trim() ? { ...part, args: "{}" } : part));
+  const last = parts.at(-1);
+  // Cut off before its arguments began, a call would pass for one that has none.
+  if (reason === "length" && last?.type === "call" && last.args === "{}") parts.pop();
+  const withheld = reason === "content-filter" && parts.every((part) => part.type === "reasoning");
+  return withheld ? FILTERED : { ...answer, parts };
+}
 
 const CHARS_PER_TOKEN = 4;
 

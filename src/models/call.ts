@@ -1,7 +1,7 @@
 // Makes one attempt with the client of the model's API. A client, and undici, is loaded when it is first needed.
 import type { Dispatcher } from "undici";
 import { type Answer, type Failure, resultOf } from "./answer.ts";
-import { faultOf } from "./faults.ts";
+import { faultOf, MAX_RESPONSE_MB } from "./faults.ts";
 import type { CallModel, ModelRequest, ModelResult } from "./model.ts";
 import { Watch } from "./watch.ts";
 
@@ -10,8 +10,9 @@ function once<T>(load: () => Promise<T>): () => Promise<T> {
   return () => (loading ??= load());
 }
 
-const completions = once(() => import("./completions.ts"));
-const demo = once(() => import("./demo/demo.ts"));
+const completions = once(() => import("./completions/ask.ts"));
+const sdk = once(() => import("./sdk/ask.ts"));
+const demo = once(() => import("./demo/ask.ts"));
 
 /** What an HTTP header can carry. */
 const SENDABLE = /^[\x20-\x7e]*$/;
@@ -19,7 +20,7 @@ const SENDABLE = /^[\x20-\x7e]*$/;
 async function openDispatcher(): Promise<Dispatcher> {
   const { EnvHttpProxyAgent } = await import("undici");
   // undici would cut a slow model off after 300 s; the watch keeps the time instead.
-  return new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0 });
+  return new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_RESPONSE_MB * 2 ** 20 });
 }
 
 export function createModelClient(): { call: CallModel; close(): Promise<void> } {
@@ -30,6 +31,7 @@ export function createModelClient(): { call: CallModel; close(): Promise<void> }
     if (api === "demo") return (await demo()).askDemo(request, watch);
     dispatcher ??= openDispatcher();
     const shared = await dispatcher;
+    if (api !== "openai-completions") return (await sdk()).askSdk(api, request, watch, shared);
     return (await completions()).askCompletions(request, watch, shared);
   }
 
@@ -42,6 +44,8 @@ export function createModelClient(): { call: CallModel; close(): Promise<void> }
     const outcome = await ask(request, watch).catch((error: unknown): Failure => ({ error }));
     watch.close();
     if ("parts" in outcome) return resultOf(request, outcome);
+    // A client that gave up halfway may have left its connection open.
+    watch.abort();
     return { ok: false, fault: watch.fault ?? faultOf(outcome, secret, Date.now()) };
   }
 

@@ -4,6 +4,8 @@ import type { Failure } from "./answer.ts";
 import { asText, isObject, parseObject } from "./json.ts";
 import type { ModelFault } from "./model.ts";
 
+/** A stream takes about 250 bytes a token, so this is twice the longest answer that models give. */
+export const MAX_RESPONSE_MB = 64;
 const MAX_READ_CHARS = 4000;
 const MAX_MESSAGE_CHARS = 500;
 
@@ -53,10 +55,13 @@ interface Said {
 
 function read(error: unknown): Said {
   if (error instanceof Error) {
+    if (error.name === "ResponseExceededMaxSizeError")
+      return read({ code: 400, message: `the response is over ${MAX_RESPONSE_MB} MB` });
     // A failure to connect to each of a host's addresses has a code and no message.
     const own = error.message || ("code" in error ? asText(error.code) : error.name);
-    const message = error.cause ? `${own}: ${read(error.cause).message}` : own;
-    return { message, all: message };
+    const cause = error.cause ? read(error.cause) : undefined;
+    const message = cause ? `${own}: ${cause.message}` : own;
+    return { message, all: message, code: cause?.code };
   }
   const body = typeof error === "string" ? (parseObject(error) ?? error) : error;
   const all = typeof body === "string" ? body : (JSON.stringify(body) ?? "");

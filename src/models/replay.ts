@@ -9,6 +9,8 @@ import type { ModelRequest } from "./model.ts";
 /** Providers reject a message with no content, and some chat templates reject the gap that dropping it would leave. */
 const EMPTY = "(empty)";
 
+const filled = <T extends { text: string }>(entry: T): T => (entry.text.trim() ? entry : { ...entry, text: EMPTY });
+
 const isBlank = (part: Part): boolean => part.type === "text" && !part.text.trim();
 
 const withValidArgs = (part: Part): Part =>
@@ -34,7 +36,7 @@ function step(entry: AssistantEntry, results: Map<string, ToolEntry>, uniqueId: 
     if (part.type !== "call") return part;
     const id = uniqueId(part.id);
     const result = results.get(part.id);
-    if (result) ordered.push(id === part.id ? result : { ...result, callId: id });
+    if (result) ordered.push(filled(id === part.id ? result : { ...result, callId: id }));
     return id === part.id ? part : { ...part, id };
   });
   return [parts.every((part, index) => part === entry.parts[index]) ? entry : { ...entry, parts }, ...ordered];
@@ -54,7 +56,7 @@ export function replay({ messages, model, plainMessages }: ModelRequest): Messag
   const uniqueId = callIds();
   const replayed: Message[] = [];
   messages.forEach((message, index) => {
-    if (message.role === "user") replayed.push(message.text.trim() ? message : { ...message, text: EMPTY });
+    if (message.role === "user") replayed.push(filled(message));
     if (message.role !== "assistant") return;
     const entry = index >= plainMessages && message.model === model.ref ? ownForm(message) : plainForm(message);
     if (callsOf(entry.parts).length === 0) replayed.push(entry);

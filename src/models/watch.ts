@@ -3,9 +3,6 @@ import { systemClock } from "../base/clock.ts";
 import { duration } from "../base/text.ts";
 import type { ModelFault, ModelRequest } from "./model.ts";
 
-/** A stream takes about 250 bytes a token, so this is twice the longest answer that models give. */
-const MAX_RESPONSE_MB = 64;
-
 /** How long a finished answer waits for its usage and for the end of the response, which frees the connection. */
 const LINGER_MS = 1000;
 
@@ -15,12 +12,11 @@ export class Watch {
   /** The limit that was passed, if one was. */
   fault: ModelFault | undefined;
   readonly #request: ModelRequest;
-  readonly #abort = (): void => this.#controller.abort();
+  readonly abort = (): void => this.#controller.abort();
   readonly #cancelFirstByte: (() => void) | undefined;
   #cancelIdle: (() => void) | undefined;
   #idleMs: number;
   #contentAt = performance.now();
-  #bytes = 0;
 
   constructor(request: ModelRequest) {
     const { signal, idleMs, firstByteMs } = request;
@@ -29,20 +25,15 @@ export class Watch {
     this.#checkIdle();
     if (firstByteMs !== undefined) {
       this.#cancelFirstByte = systemClock.after(firstByteMs, () =>
-        this.#fail("transient", `no response within ${duration(firstByteMs)}`),
+        this.#fail(`no response within ${duration(firstByteMs)}`),
       );
     }
-    if (signal.aborted) this.#abort();
-    else signal.addEventListener("abort", this.#abort);
+    if (signal.aborted) this.abort();
+    else signal.addEventListener("abort", this.abort);
   }
 
   responded(): void {
     this.#cancelFirstByte?.();
-  }
-
-  received(bytes: number): void {
-    this.#bytes += bytes;
-    if (this.#bytes > MAX_RESPONSE_MB * 2 ** 20) this.#fail("rejected", `the response is over ${MAX_RESPONSE_MB} MB`);
   }
 
   /** Text, reasoning or part of a tool call came. Keep-alives and empty deltas are not content. */
@@ -62,18 +53,18 @@ export class Watch {
   close(): void {
     this.#cancelIdle?.();
     this.#cancelFirstByte?.();
-    this.#request.signal.removeEventListener("abort", this.#abort);
+    this.#request.signal.removeEventListener("abort", this.abort);
   }
 
   /** The timer is set again only when it fires, which is cheaper than once a token. */
   #checkIdle(): void {
     const left = this.#contentAt + this.#idleMs - performance.now();
     if (left > 0) this.#cancelIdle = systemClock.after(Math.ceil(left), () => this.#checkIdle());
-    else this.#fail("transient", `no content for ${duration(this.#idleMs)} (modelIdleSeconds)`);
+    else this.#fail(`no content for ${duration(this.#idleMs)} (modelIdleSeconds)`);
   }
 
-  #fail(kind: ModelFault["kind"], message: string): void {
-    this.fault ??= { kind, message };
-    this.#abort();
+  #fail(message: string): void {
+    this.fault ??= { kind: "transient", message };
+    this.abort();
   }
 }

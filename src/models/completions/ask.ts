@@ -2,11 +2,11 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
-import type { Answer, Failure } from "./answer.ts";
-import { CompletionsAnswer } from "./completions-answer.ts";
-import { completionsBody } from "./completions-body.ts";
-import type { ModelRequest } from "./model.ts";
-import type { Watch } from "./watch.ts";
+import type { Answer, Failure } from "../answer.ts";
+import type { ModelRequest } from "../model.ts";
+import type { Watch } from "../watch.ts";
+import { CompletionsAnswer } from "./answer.ts";
+import { completionsBody } from "./body.ts";
 
 function optionsFor(request: ModelRequest): Dispatcher.DispatchOptions {
   const { origin, pathname, search } = new URL(request.model.provider.baseUrl);
@@ -47,7 +47,6 @@ export function askCompletions(request: ModelRequest, watch: Watch, dispatcher: 
         if (status >= 300) refusal = { status, headers };
       },
       onResponseData(running, bytes) {
-        watch.received(bytes.length);
         const text = decoder.write(bytes);
         if (!refusal) parser.feed(text);
         body = answer.started ? "" : body + text;

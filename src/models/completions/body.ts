@@ -1,10 +1,10 @@
 // The request of the `openai-completions` API. Each message is serialised once, and the messages come last,
 // so a session's request begins with the one before it, byte for byte, and the provider's cache hits.
-import { type AssistantEntry, callsOf, type Message, textOf, type UserEntry } from "../sessions/entries.ts";
-import { asText } from "./json.ts";
-import { memo } from "./memo.ts";
-import type { ModelRequest, ToolSpec } from "./model.ts";
-import { replay } from "./replay.ts";
+import { type AssistantEntry, callsOf, type Message, textOf, type UserEntry } from "../../sessions/entries.ts";
+import { asText } from "../json.ts";
+import { memo } from "../memo.ts";
+import type { ModelRequest, ToolSpec } from "../model.ts";
+import { replay } from "../replay.ts";
 
 function userContent({ text, images }: UserEntry): unknown {
   if (!images?.length) return text;

@@ -1,11 +1,11 @@
 // Reads the chunks of an `openai-completions` answer. No field is trusted to be there, or to have its type.
 import type { EventSourceMessage } from "eventsource-parser";
-import type { Json, Part } from "../sessions/entries.ts";
-import { type Answer, CUT, type Failure, FILTERED, type Tokens } from "./answer.ts";
-import { CallFragments } from "./completions-calls.ts";
-import { asText, isObject, parseObject } from "./json.ts";
-import type { ModelRequest } from "./model.ts";
-import type { Watch } from "./watch.ts";
+import type { Json, Part } from "../../sessions/entries.ts";
+import { type Answer, CUT, type Failure, finished, type Tokens } from "../answer.ts";
+import { asText, isObject, parseObject } from "../json.ts";
+import type { ModelRequest } from "../model.ts";
+import type { Watch } from "../watch.ts";
+import { CallFragments } from "./calls.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -67,20 +67,15 @@ export class CompletionsAnswer {
   /** A connection that fails after the finish marker has lost nothing but, perhaps, the usage. */
   outcome(error: unknown): Answer | Failure {
     if (this.failure) return this.failure;
-    if (!this.#finish || this.#watch.fault?.kind === "rejected") return error ? { error } : CUT;
-    const calls = this.#fragments.calls.filter((call) => call.name);
-    // Cut off before its arguments began, a call would pass for one that has none.
-    if (this.#finish === "length" && calls.at(-1)?.args === "") calls.pop();
-    if (this.#finish === "content_filter" && !this.#text && calls.length === 0) return FILTERED;
+    if (!this.#finish) return error ? { error } : CUT;
     const parts: Part[] = [];
     if (this.#reasoning || this.#details.length > 0) {
       const details = this.#details.length > 0 ? (this.#details as Json) : undefined;
       const providerData = { completions: { field: this.#reasoningField, details } };
       parts.push({ type: "reasoning", text: this.#reasoning, providerData });
     }
-    if (this.#text) parts.push({ type: "text", text: this.#text });
-    for (const call of calls) parts.push(call.args.trim() ? call : { ...call, args: "{}" });
-    return { parts, tokens: this.#tokens };
+    parts.push({ type: "text", text: this.#text }, ...this.#fragments.calls.filter((call) => call.name));
+    return finished({ parts, tokens: this.#tokens }, this.#finish.replace("_", "-"));
   }
 
   /** Whether it had a choice. */

@@ -1,0 +1,76 @@
+// A request in the AI SDK's terms.
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3Message,
+  LanguageModelV3ToolResultPart,
+} from "@ai-sdk/provider";
+import { type AssistantEntry, callsOf, type Message, type ToolEntry, type UserEntry } from "../../sessions/entries.ts";
+import { parseObject } from "../json.ts";
+import type { ModelRequest, ToolSpec } from "../model.ts";
+import { replay } from "../replay.ts";
+import type { SdkApi } from "./apis.ts";
+
+const userMessage = ({ text, images = [] }: UserEntry): LanguageModelV3Message => ({
+  role: "user",
+  content: [
+    { type: "text", text },
+    ...images.map(({ mediaType, base64 }) => ({ type: "file" as const, mediaType, data: base64 })),
+  ],
+});
+
+const assistantMessage = ({ parts }: AssistantEntry): LanguageModelV3Message => ({
+  role: "assistant",
+  content: parts.map(({ providerData: providerOptions, ...part }) =>
+    part.type === "call"
+      ? { type: "tool-call", toolCallId: part.id, toolName: part.name, input: parseObject(part.args), providerOptions }
+      : { type: part.type, text: part.text, providerOptions },
+  ),
+});
+
+const resultPart = ({ callId, name, text, isError }: ToolEntry): LanguageModelV3ToolResultPart => ({
+  type: "tool-result",
+  toolCallId: callId,
+  toolName: name,
+  output: { type: isError ? "error-text" : "text", value: text },
+});
+
+function promptOf(messages: readonly Message[]): LanguageModelV3Message[] {
+  const prompt: LanguageModelV3Message[] = [];
+  for (const message of messages) {
+    const last = prompt.at(-1);
+    if (message.role === "user") prompt.push(userMessage(message));
+    else if (message.role === "assistant") prompt.push(assistantMessage(message));
+    // Gemini wants the results of one step in one message.
+    else if (last?.role === "tool") last.content.push(resultPart(message));
+    else prompt.push({ role: "tool", content: [resultPart(message)] });
+  }
+  return prompt;
+}
+
+/** Anthropic can refuse a history of calls that comes with no tools, so a wrap-up declares them and forbids them. */
+function toolsCalledIn(messages: readonly Message[]): ToolSpec[] {
+  const calls = messages.flatMap((message) => (message.role === "assistant" ? callsOf(message.parts) : []));
+  return [...new Set(calls.map(({ name }) => name))]
+    .filter((name) => /^[a-z_][\w-]{0,63}$/i.test(name))
+    .map((name) => ({ name, description: "Not available now.", parameters: { type: "object", properties: {} } }));
+}
+
+export function callOptions(request: ModelRequest, api: SdkApi): LanguageModelV3CallOptions {
+  const { system, messages, model } = request;
+  const prompt = promptOf(replay(request));
+  if (system) prompt.unshift({ role: "system", content: system, providerOptions: api.systemOptions });
+  const forbidden = request.tools.length > 0 ? [] : toolsCalledIn(messages);
+  return {
+    prompt,
+    tools: [...request.tools, ...forbidden].map(({ name, description, parameters }) => ({
+      type: "function",
+      name,
+      description,
+      inputSchema: parameters,
+      strict: api.strictTools,
+    })),
+    toolChoice: forbidden.length > 0 ? { type: "none" } : undefined,
+    maxOutputTokens: model.maxTokens,
+    providerOptions: api.callOptions,
+  };
+}
