@@ -6,20 +6,27 @@ import { BUILT_IN_ROLES } from "./roles.ts";
 import type { AgentEntry, Config, ModelChoice } from "./schema.ts";
 import type { Agent, AuthFile, ModelChain, Provider, Role } from "./settings.ts";
 
-const BUDGET = { maxSubagents: 64, maxModelCalls: 1000, maxTokens: 5_000_000 };
-
-const SUBAGENTS = {
-  maxSpawnDepth: 5,
-  maxChildrenPerAgent: 5,
-  runTimeoutSeconds: 900,
-  announceTimeoutMs: 120_000,
-  maxSteps: 50,
-  maxResultChars: 20_000,
-  maxFanOut: 6,
-  maxBatchResultChars: 40_000,
-  exposeApprovalTools: true,
-  requireAgentId: false,
-};
+/** What lies under `agents.defaults`. */
+export const AGENT_DEFAULTS = {
+  model: "auto",
+  workspace: "workspace",
+  maxSteps: 100,
+  modelIdleSeconds: 300,
+  budget: { maxSubagents: 64, maxModelCalls: 1000, maxTokens: 5_000_000 },
+  sandbox: { mode: "off", network: false },
+  subagents: {
+    maxSpawnDepth: 5,
+    maxChildrenPerAgent: 5,
+    runTimeoutSeconds: 900,
+    announceTimeoutMs: 120_000,
+    maxSteps: 50,
+    maxResultChars: 20_000,
+    maxFanOut: 6,
+    maxBatchResultChars: 40_000,
+    exposeApprovalTools: true,
+    requireAgentId: false,
+  },
+} as const;
 
 interface Surroundings {
   dir: string;
@@ -42,12 +49,12 @@ export function resolveAgents(around: Surroundings): { agents: Map<string, Agent
   return { agents, defaultAgent: agents.get(defaultId as string) as Agent };
 }
 
-export const refsOf = (choice: ModelChoice): ModelChain =>
+const refsOf = (choice: ModelChoice): ModelChain =>
   typeof choice === "string" ? [choice] : [choice.primary, ...(choice.fallbacks ?? [])];
 
 function resolveAgent(id: string, entry: AgentEntry, ids: readonly string[], around: Surroundings): Agent {
   const { defaults } = around.config.agents;
-  const own = { ...defaults, ...entry };
+  const own = { ...AGENT_DEFAULTS, ...defaults, ...entry };
   const dir = pathFrom(around.dir, entry.agentDir ?? join("agents", id));
   const auth = around.authIn(dir);
   const auto = autoModel(around.providers, mergeProfiles(auth, around.sharedAuth), Date.now());
@@ -59,7 +66,7 @@ function resolveAgent(id: string, entry: AgentEntry, ids: readonly string[], aro
   };
 
   const { maxConcurrent: _lane, ...inherited } = defaults.subagents;
-  const { model, allowAgents = [id], ...limits } = { ...SUBAGENTS, ...inherited, ...entry.subagents };
+  const { model, allowAgents = [id], ...limits } = { ...AGENT_DEFAULTS.subagents, ...inherited, ...entry.subagents };
   const roles = new Map<string, Role>(BUILT_IN_ROLES);
   for (const layer of [inherited.roles, entry.subagents?.roles]) {
     for (const [name, { model, ...role }] of Object.entries(layer ?? {})) {
@@ -73,13 +80,13 @@ function resolveAgent(id: string, entry: AgentEntry, ids: readonly string[], aro
     dir,
     instructions: around.instructionsOf(id, dir),
     auth,
-    workspace: around.workspace ?? pathFrom(around.dir, own.workspace ?? "workspace"),
-    model: chain(own.model ?? "auto"),
-    modelReason: refsOf(own.model ?? "auto")[0] === "auto" ? auto.reason : undefined,
-    maxSteps: own.maxSteps ?? 100,
-    modelIdleSeconds: own.modelIdleSeconds ?? 300,
-    budget: { ...BUDGET, ...defaults.budget, ...entry.budget },
-    sandbox: { mode: "off", network: false, ...defaults.sandbox, ...entry.sandbox },
+    workspace: around.workspace ?? pathFrom(around.dir, own.workspace),
+    model: chain(own.model),
+    modelReason: refsOf(own.model)[0] === "auto" ? auto.reason : undefined,
+    maxSteps: own.maxSteps,
+    modelIdleSeconds: own.modelIdleSeconds,
+    budget: { ...AGENT_DEFAULTS.budget, ...defaults.budget, ...entry.budget },
+    sandbox: { ...AGENT_DEFAULTS.sandbox, ...defaults.sandbox, ...entry.sandbox },
     tools: entry.tools ?? {},
     subagents: {
       ...limits,

@@ -26,7 +26,7 @@ export function parseAuthFile(path: string, source: string | undefined, env: Env
   if (source === undefined) return { path, profiles: new Map() };
   const document = parseDocument(path, source);
   const { value, problems } = validate(authFileSchema, document.value, env);
-  const lines = [...document.duplicates, ...document.locate(problems)];
+  const lines = document.locate(problems);
   if (lines.length > 0) throw new ConfigError(lines);
   const profiles = Object.entries(value.profiles).map(([id, profile]) => {
     const held =

@@ -1,6 +1,5 @@
 // What a schema cannot see: names that must refer to something else in the config.
 import { isIP } from "node:net";
-import { refsOf } from "./agents.ts";
 import type { KeyPath, Problem } from "./error.ts";
 import { findModel } from "./models.ts";
 import { suggest } from "./nearest.ts";
@@ -8,6 +7,7 @@ import { BUILT_IN_PROVIDERS } from "./providers.ts";
 import type { AgentEntry, Config, ModelChoice } from "./schema.ts";
 import type { Settings } from "./settings.ts";
 import { BUILT_IN_TOOLS, TOOL_GROUPS } from "./tool-names.ts";
+import { stringsIn } from "./tree.ts";
 
 const AGENT_ID = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 
@@ -22,8 +22,8 @@ export function problemsOf(settings: Settings, toolNames: readonly string[]): Pr
   const checkAgent = (path: KeyPath, name: string): void => {
     if (!settings.agents.has(name.toLowerCase())) report(path, `names no agent: "${name}"; ${suggest(name, agentIds)}`);
   };
-  const checkModel = (path: KeyPath, choice: ModelChoice | undefined): void => {
-    for (const ref of choice ? refsOf(choice) : []) {
+  const checkModel = (at: KeyPath, choice: ModelChoice | undefined): void => {
+    for (const [ref, path] of stringsIn(choice, at)) {
       if (ref === "auto" || findModel(settings.providers, ref)) continue;
       const [, provider] = /^([^/]+)\/./.exec(ref) ?? [];
       if (provider) report(path, `names an unknown provider: "${provider}"; ${suggest(provider, providerIds)}`);

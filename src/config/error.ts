@@ -5,15 +5,19 @@ export type KeyPath = readonly (string | number)[];
 export interface Problem {
   path: KeyPath;
   text: string;
+  kind?: "unknown-key" | "unset-variable";
 }
 
 /** Everything that is wrong with the config and the files it leads to. No problem quotes a secret. */
 export class ConfigError extends Error {
   readonly problems: string[];
+  /** Those of them that lie in the config's own values, as data. */
+  readonly faults: readonly Problem[];
 
-  constructor(problems: string[]) {
+  constructor(problems: string[], faults: readonly Problem[] = []) {
     super(problems.join("\n"));
     this.problems = problems;
+    this.faults = faults;
   }
 }
 

@@ -20,9 +20,23 @@ export function explain(
     const shape = shapeAt(root, input, path);
     if (issue.code === "unrecognized_keys") {
       const known = Object.keys(meant(shape, value).properties ?? {});
-      return issue.keys.map((key) => ({ path: [...path, key], text: `is not a known key; ${suggest(key, known)}` }));
+      return issue.keys.map(
+        (key): Problem => ({
+          path: [...path, key],
+          text: `is not a known key; ${suggest(key, known)}`,
+          kind: "unknown-key",
+        }),
+      );
     }
     if (issue.code === "invalid_key") return { path, text: "has an empty name" };
+    if (value === "" && issue.code === "too_small") return { path, text: "is empty; give it a value or remove it" };
+    if (
+      Number.isInteger(value) &&
+      !Number.isSafeInteger(value) &&
+      formsOf(shape).some(({ type }) => type === "integer")
+    ) {
+      return { path, text: "has too many digits for a number; put it in quotes" };
+    }
     const inner = issue.code === "invalid_union" && issue.errors[formsOf(shape).indexOf(meant(shape, value))];
     if (inner) return explain(root, input, inner, path);
     // A profile's `type` is a constant in each form; only the issue lists them all.

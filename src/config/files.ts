@@ -8,13 +8,14 @@ import { ConfigError } from "./error.ts";
 export type ReadText = (file: string) => string | undefined;
 
 const MAX_FILE_BYTES = 1024 * 1024;
+const tooLarge = (bytes: number): string => `${bytes} bytes is over the limit of 1 MB (${MAX_FILE_BYTES})`;
 
 export const readText: ReadText = (file) => {
   try {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats) return undefined;
     if (!stats.isFile()) throw new Error("it is not a file");
-    requireSize(stats.size);
+    if (stats.size > MAX_FILE_BYTES) throw new Error(tooLarge(stats.size));
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
   } catch (error) {
     throw new ConfigError([`${file}: ${messageOf(error)}`]);
@@ -23,7 +24,8 @@ export const readText: ReadText = (file) => {
 
 /** A reader sees the old text or the new, never a part. A link stays a link; a new file is owner-only. */
 export function writeText(file: string, text: string, mode?: number): void {
-  requireSize(Buffer.byteLength(text));
+  const bytes = Buffer.byteLength(text);
+  if (bytes > MAX_FILE_BYTES) throw new ConfigError([`${file}: ${tooLarge(bytes)}`]);
   const stats = statSync(file, { throwIfNoEntry: false });
   const target = stats ? realpathSync(file) : file;
   const draft = `${target}.${crypto.randomUUID()}.tmp`;
@@ -34,7 +36,3 @@ export function writeText(file: string, text: string, mode?: number): void {
 
 /** `path` as a config means it: from `dir`, with `~` for the home folder. */
 export const pathFrom = (dir: string, path: string): string => resolve(dir, path.replace(/^~(?=\/|$)/, homedir));
-
-function requireSize(bytes: number): void {
-  if (bytes > MAX_FILE_BYTES) throw new ConfigError([`${bytes} bytes is over the limit of 1 MB (${MAX_FILE_BYTES})`]);
-}

@@ -10,7 +10,7 @@ import { type ConfigInput, configSchema } from "./schema.ts";
 import { redactor, secretsOf } from "./secrets.ts";
 import type { AuthFile, Settings } from "./settings.ts";
 import { type Env, validate } from "./validate.ts";
-import { warningsOf } from "./warnings.ts";
+import { strayProfiles, warningsOf } from "./warnings.ts";
 
 export { ConfigError };
 
@@ -124,7 +124,9 @@ function assemble(document: Document, file: string | undefined, options: InlineO
   // A value that the schema refused is absent by now, which is no second fault.
   const refused = new Set(problems.map(({ path }) => path.join("\0")));
   const further = problemsOf(settings, toolNames).filter(({ path }) => !refused.has(path.join("\0")));
-  const lines = [...document.duplicates, ...document.locate([...problems, ...further]), ...inOtherFiles];
-  if (lines.length > 0) throw new ConfigError(lines.map(redact));
-  return { ...settings, warnings: document.locate(warningsOf(settings, toolNames)) };
+  const faults = [...problems, ...further];
+  const lines = [...document.locate(faults), ...inOtherFiles];
+  if (lines.length > 0) throw new ConfigError(lines.map(redact), faults);
+  const warnings = [...document.locate(warningsOf(settings, toolNames)), ...strayProfiles(authFiles, providers)];
+  return { ...settings, warnings: warnings.map(redact) };
 }

@@ -1,9 +1,9 @@
 import { unescape as percentDecode } from "node:querystring";
 import type { KeyPath } from "./error.ts";
 import type { Config } from "./schema.ts";
-import { mapStrings } from "./tree.ts";
+import { mapStrings, stringsIn } from "./tree.ts";
 
-export const HIDDEN = "[redacted]";
+const HIDDEN = "[redacted]";
 
 /** Anything shorter would be found in ordinary text. */
 const MIN_SECRET_LENGTH = 8;
@@ -12,24 +12,26 @@ const SECRET_NAME = /key|token|secret|pass|auth|credential|cookie|signature/i;
 const TOKEN_LIKE = /^(?=.*\d)[\w+=.-]{20,}$/;
 
 /** The secrets in the string at `path` of a config. */
-export function secretsIn(text: string, path: KeyPath): string[] {
+function secretsIn(text: string, path: KeyPath): string[] {
   const key = path.at(-1);
   if (SECRET_KEYS.has(key)) return [text];
-  if (URL.canParse(text) && text.includes("://")) return secretsInUrl(new URL(text));
+  if (text.includes("://") && URL.canParse(text)) return secretsInUrl(new URL(text));
   // An MCP server's variables and headers also hold words like "production", which must stay readable in files.
   const passedOn = path[0] === "mcp" && (path[3] === "env" || path[3] === "headers");
   if (!passedOn || !(SECRET_NAME.test(`${key}`) || TOKEN_LIKE.test(text))) return [];
   return [text, text.replace(/^(Bearer|Basic|Token) +/i, "")];
 }
 
-export function secretsOf(config: Config): string[] {
-  const secrets: string[] = [];
+export const secretsOf = (config: Config): string[] =>
+  stringsIn(config).flatMap(([text, path]) => secretsIn(text, path));
+
+/** A config for people to see. What goes to an MCP server can hold a secret anywhere, so little of it is shown. */
+export const withoutSecrets = (config: unknown): unknown =>
   mapStrings(config, (text, path) => {
-    secrets.push(...secretsIn(text, path));
-    return text;
+    if (/^\$\{\w+\}$/.test(text)) return text;
+    if (path[0] === "mcp" && path[3] !== "command" && path[3] !== "cwd") return HIDDEN;
+    return secretsIn(text, path).length > 0 ? HIDDEN : text;
   });
-  return secrets;
-}
 
 /** One pass over the text, however many secrets there are. The longest wins where one holds another. */
 export function redactor(secrets: readonly string[]): (text: string) => string {

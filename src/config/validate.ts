@@ -12,13 +12,14 @@ export type Env = Readonly<Record<string, string | undefined>>;
 export function validate<T>(schema: z.ZodType<T>, input: unknown, env?: Env): { value: T; problems: Problem[] } {
   const unset: Problem[] = [];
   const rest = mapStrings(input, (text, path) => (env ? expand(text, path, env, unset) : text));
-  let result = schema.safeParse(rest);
+  // Compiling a parser costs more than the one parse that it would serve.
+  let result = schema.safeParse(rest, { jitless: true });
   if (result.success) return { value: result.data, problems: unset };
 
   const shape = jsonSchemaOf(schema);
   const blamed = new Set(unset.map(({ path }) => path.join("\0")));
   let faults = explain(shape, rest, result.error.issues);
-  const problems = [...unset, ...faults.filter(({ path }) => !blamed.has(path.join("\0")))];
+  const problems = [...unset, ...faults.filter(({ path, kind }) => kind || !blamed.has(path.join("\0")))];
   // Each round removes something, or gives up. Removing a required key faults its parent in the next round.
   while (removeAll(rest, faults)) {
     result = schema.safeParse(rest);
@@ -34,7 +35,7 @@ function expand(text: string, path: KeyPath, env: Env, unset: Problem[]): string
     if (escaped) return whole.slice(1);
     const value = env[name];
     if (typeof value === "string") return value;
-    unset.push({ path, text: `reads the environment variable ${name}, which is not set` });
+    unset.push({ path, text: `reads the environment variable ${name}, which is not set`, kind: "unset-variable" });
     return whole;
   });
 }

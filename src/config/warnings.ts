@@ -1,24 +1,34 @@
 // What is allowed but probably not meant.
 import { agentBlocks, toolChecker } from "./checks.ts";
 import type { Problem } from "./error.ts";
-import type { Agent, Settings } from "./settings.ts";
-import { mapStrings } from "./tree.ts";
+import { suggest } from "./nearest.ts";
+import type { Agent, AuthFile, Settings } from "./settings.ts";
+import { stringsIn } from "./tree.ts";
 
 const SENDER = /^(\*$|channel:[^:]+:.|id:.|username:.)/;
 
-export function warningsOf({ config, agents }: Settings, toolNames: readonly string[]): Problem[] {
+export function warningsOf({ config, agents, sharedAuth }: Settings, toolNames: readonly string[]): Problem[] {
   const warnings: Problem[] = [];
   const unknownTool = toolChecker(config, toolNames);
   for (const [at, { tools }] of [[[], config] as const, ...agentBlocks(config)]) {
     // A misspelt deny denies nothing.
-    mapStrings(tools, (name, path) => {
+    for (const [name, path] of stringsIn(tools)) {
       const text = path[0] !== "web" && unknownTool(name);
       if (text) warnings.push({ path: [...at, "tools", ...path], text });
-      return name;
-    });
+    }
     for (const sender of Object.keys(tools?.toolsBySender ?? {}).filter((key) => !SENDER.test(key))) {
       const text = "matches nobody; use channel:<channel>:<id>, id:<id>, username:<name> or *";
       warnings.push({ path: [...at, "tools", "toolsBySender", sender], text });
+    }
+  }
+
+  // A misspelt profile would send the bill to another key.
+  const authFiles = [sharedAuth, ...[...agents.values()].map(({ auth }) => auth)];
+  const profiles = authFiles.flatMap((file) => [...file.profiles]);
+  for (const [provider, ids] of Object.entries(config.auth.order)) {
+    for (const [index, id] of ids.entries()) {
+      if (profiles.some(([name, profile]) => name === id && profile.provider === provider)) continue;
+      warnings.push({ path: ["auth", "order", provider, index], text: `names no profile of ${provider}: "${id}"` });
     }
   }
 
@@ -30,6 +40,17 @@ export function warningsOf({ config, agents }: Settings, toolNames: readonly str
     });
   }
   return warnings;
+}
+
+export function strayProfiles(files: readonly AuthFile[], providers: Settings["providers"]): string[] {
+  const known = [...providers.keys()];
+  return files.flatMap(({ path, profiles }) =>
+    [...profiles]
+      .filter(([, { provider }]) => !providers.has(provider))
+      .map(
+        ([id, { provider }]) => `${path}: ${id} is for an unknown provider: "${provider}"; ${suggest(provider, known)}`,
+      ),
+  );
 }
 
 /** The first cycle between different agents. */

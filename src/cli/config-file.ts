@@ -1,0 +1,46 @@
+// What the commands that work on the config's files, with no gateway running, have in common.
+import type { Command } from "commander";
+import { parseDocument } from "../config/document.ts";
+import { withValue } from "../config/edit.ts";
+import type { KeyPath } from "../config/error.ts";
+import { readText, writeText } from "../config/files.ts";
+import { loadSettings, readConfigText } from "../config/load.ts";
+import type { Settings } from "../config/settings.ts";
+
+/** The tools that a config's plugins add. Without them, a role that names one is an error. */
+export type ToolNamesOf = (configFile: string) => Promise<readonly string[]>;
+
+export interface FileOptions {
+  config?: string;
+  json?: boolean;
+}
+
+export const fileCommand = (parent: Command, usage: string, description: string): Command =>
+  parent
+    .command(usage)
+    .description(description)
+    .option("--config <file>", "the config file (default: RAMIFY_CONFIG, else ~/.ramify/config.json5)")
+    .option("--json", "print JSON");
+
+export function print({ json }: FileOptions, data: unknown, lines: readonly string[]): void {
+  process.stdout.write(`${json ? JSON.stringify(data, null, 2) : lines.join("\n")}\n`);
+}
+
+export const load = async (file: string, toolNamesOf?: ToolNamesOf): Promise<Settings> =>
+  loadSettings(file, { toolNames: await toolNamesOf?.(file) });
+
+/** Writes only a config that the gateway would take, and gives its settings. */
+export async function setValue(
+  file: string,
+  path: KeyPath,
+  value: unknown,
+  toolNamesOf?: ToolNamesOf,
+): Promise<Settings> {
+  const toolNames = await toolNamesOf?.(file);
+  const before = readConfigText(file);
+  parseDocument(file, before);
+  const text = withValue(before, path, value);
+  const settings = loadSettings(file, { toolNames }, (asked) => (asked === file ? text : readText(asked)));
+  writeText(file, text);
+  return settings;
+}
