@@ -1,8 +1,13 @@
+// On the start-up path: each of these loads what is heavy on its first call.
+import { exec } from "./exec/exec.ts";
 import { edit } from "./files/edit.ts";
+import { glob } from "./files/glob.ts";
+import { grep } from "./files/grep.ts";
 import { ls } from "./files/ls.ts";
 import { read } from "./files/read.ts";
 import { write } from "./files/write.ts";
 import type { Tool } from "./tool.ts";
 import { useSkill } from "./use-skill.ts";
+import { webFetch } from "./web/web-fetch.ts";
 
-export const builtInTools: readonly Tool[] = [read, ls, write, edit, useSkill];
+export const builtInTools: readonly Tool[] = [read, ls, glob, grep, write, edit, exec, webFetch, useSkill];

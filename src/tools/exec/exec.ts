@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { tool } from "../tool.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 120;
+const MAX_TIMEOUT_SECONDS = 3600;
+/** Linux takes 128 KiB in one argument. */
+const MAX_COMMAND_BYTES = 100_000;
+
+export const exec = tool({
+  name: "exec",
+  description: "Run a shell command in the workspace. No input; background jobs end with it.",
+  kind: "effect",
+  schema: z.object({
+    command: z
+      .string()
+      .min(1)
+      .refine((text) => !text.includes("\0"), "A command cannot hold a NUL")
+      .refine((text) => Buffer.byteLength(text) <= MAX_COMMAND_BYTES, `The limit is ${MAX_COMMAND_BYTES} bytes`),
+    timeoutSeconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).default(DEFAULT_TIMEOUT_SECONDS),
+  }),
+  run: async ({ command, timeoutSeconds }, context) =>
+    (await import("./shell.ts")).runShell(command, timeoutSeconds, context),
+});

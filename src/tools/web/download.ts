@@ -1,0 +1,85 @@
+// Gets a URL. Each hop's host is resolved once, and the connection is made to the very addresses that were checked.
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { Agent, fetch, type Response } from "undici";
+import { messageOf, Refusal } from "../../base/errors.ts";
+import { isListed, isPublic, unbracketed } from "./address.ts";
+
+export const LIMITS = { bytes: 2_000_000, seconds: 30, redirects: 5 };
+const REDIRECTS = [301, 302, 303, 307, 308];
+const HEADERS = { "user-agent": "ramify", accept: "text/markdown, text/html;q=0.9, */*;q=0.8" };
+
+export interface Download {
+  /** After redirects. */
+  url: string;
+  status: number;
+  contentType: string;
+  body: Buffer;
+  /** The body went on past the limit. */
+  cut: boolean;
+}
+
+export async function download(
+  start: string,
+  privateHosts: readonly string[],
+  stop: AbortSignal,
+  limits = LIMITS,
+): Promise<Download> {
+  const timeout = AbortSignal.timeout(limits.seconds * 1000);
+  const signal = AbortSignal.any([stop, timeout]);
+  let url = webUrl(start);
+  for (let hop = 0; hop <= limits.redirects; hop++) {
+    let dispatcher: Agent | undefined;
+    try {
+      signal.throwIfAborted();
+      dispatcher = await agentFor(url, privateHosts, signal);
+      const response = await fetch(url, { dispatcher, signal, redirect: "manual", headers: HEADERS });
+      const { status, headers } = response;
+      const location = REDIRECTS.includes(status) && headers.get("location");
+      if (!location) {
+        const contentType = headers.get("content-type") ?? "text/plain";
+        return { url: url.href, status, contentType, ...(await readBody(response, limits.bytes)) };
+      }
+      url = webUrl(location, url);
+    } catch (error) {
+      stop.throwIfAborted();
+      if (error instanceof Refusal) throw error;
+      if (timeout.aborted) throw new Refusal(`${url.host} took more than ${limits.seconds} s.`, "LIMIT");
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      const detail = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+      throw new Refusal(`${url.host} could not be fetched: ${detail}`, "UNAVAILABLE");
+    } finally {
+      await dispatcher?.destroy();
+    }
+  }
+  throw new Refusal(`The URL redirects more than ${limits.redirects} times.`, "LIMIT");
+}
+
+function webUrl(text: string, base?: URL): URL {
+  const url = URL.parse(text, base?.href);
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  throw new Refusal(`${base ? "The redirect's" : "The"} URL must be http:// or https://, with no user or password.`);
+}
+
+async function agentFor(url: URL, privateHosts: readonly string[], signal: AbortSignal): Promise<Agent> {
+  // A look-up cannot be cancelled, only left behind.
+  const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));
+  const addresses = await Promise.race([lookup(unbracketed(url.hostname), { all: true }), aborted]);
+  if (!isListed(url, privateHosts) && !addresses.every(({ address }) => isPublic(address))) {
+    const remedy = "A person can allow it in tools.web.fetch.allowPrivateHosts";
+    throw new Refusal(`${url.host} is not a public address. ${remedy}.`, "FORBIDDEN");
+  }
+  return new Agent({ connect: { autoSelectFamily: true, lookup: (_host, _options, done) => done(null, addresses) } });
+}
+
+/** Counted after decompression. */
+async function readBody(response: Response, most: number): Promise<Pick<Download, "body" | "cut">> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of response.body ?? []) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > most) break;
+  }
+  return { body: Buffer.concat(chunks, Math.min(length, most)), cut: length > most };
+}
