@@ -1,7 +1,7 @@
 // Makes one attempt with the client of the model's API. A client, and undici, is loaded when it is first needed.
 import type { Dispatcher } from "undici";
 import { type Answer, type Failure, resultOf } from "./answer.ts";
-import { faultOf, MAX_RESPONSE_MB } from "./faults.ts";
+import { faultOf } from "./faults.ts";
 import type { CallModel, ModelRequest, ModelResult } from "./model.ts";
 import { Watch } from "./watch.ts";
 
@@ -17,19 +17,13 @@ const demo = once(() => import("./demo/ask.ts"));
 /** What an HTTP header can carry. */
 const SENDABLE = /^[\x20-\x7e]*$/;
 
-async function openDispatcher(): Promise<Dispatcher> {
-  const { EnvHttpProxyAgent } = await import("undici");
-  // undici would cut a slow model off after 300 s; the watch keeps the time instead.
-  return new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_RESPONSE_MB * 2 ** 20 });
-}
-
 export function createModelClient(): { call: CallModel; close(): Promise<void> } {
   let dispatcher: Promise<Dispatcher> | undefined;
 
   async function ask(request: ModelRequest, watch: Watch): Promise<Answer | Failure> {
     const { api } = request.model.provider;
     if (api === "demo") return (await demo()).askDemo(request, watch);
-    dispatcher ??= openDispatcher();
+    dispatcher ??= import("./dispatcher.ts").then(({ openDispatcher }) => openDispatcher());
     const shared = await dispatcher;
     if (api !== "openai-completions") return (await sdk()).askSdk(api, request, watch, shared);
     return (await completions()).askCompletions(request, watch, shared);
