@@ -25,7 +25,7 @@ export const grep = tool({
     const { search } = await import("./ripgrep.ts");
     async function* matches(): AsyncGenerator<string> {
       for await (const { name, rest } of search({ path, glob, flags: [...FORMAT, `--regexp=${pattern}`] }, context)) {
-        // A line without a NUL is ripgrep's remark on a binary file.
+        // A line without a NUL is a remark of ripgrep's, not a match.
         if (rest !== undefined) yield `${name}:${rest}`;
       }
     }

@@ -44,6 +44,8 @@ export async function* search(
   const narrow = glob ? [`--glob=${glob.replace(/^\.\//, "/")}`] : [];
   const folder = stats.isDirectory() ? place.real : workspace.root;
   for await (const line of ripgrep([...flags, ...narrow, ...where], folder, context)) {
+    // In a folder, binary files are passed over. Asked about one, "no matches" would be untrue.
+    if (line.startsWith(`${place.real}: binary file`)) throw new Refusal(`${place.name} matches, but is binary.`);
     const [real = "", rest] = line.split("\0", 2);
     if (!contains(place.real, real) || isHidden(workspace, real) || (glob && !notIgnored.has(real))) continue;
     yield { name: real.slice(join(workspace.root, "/").length), rest };

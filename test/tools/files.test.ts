@@ -1,0 +1,123 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, closeSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { builtInTools } from "../../src/tools/builtins.ts";
+import { MAX_TOOL_OUTPUT } from "../../src/tools/tool.ts";
+import { failure, site } from "./site.ts";
+
+describe("every built-in tool", () => {
+  it("fits, with the others, in 3,300 bytes of a request", () => {
+    const specs = builtInTools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+    expect(JSON.stringify(specs).length).toBeLessThanOrEqual(3300);
+  });
+
+  it.each(builtInTools)("names the argument that is wrong: $name", async ({ name, parameters }) => {
+    const [first] = Object.keys(parameters.properties);
+    expect(await site().call(name, { [first]: 7 })).toMatchObject(failure(`expected string[^]*at ${first}`));
+  });
+});
+
+describe("read", () => {
+  it("gives the lines asked for, and says how to read on", async () => {
+    const { call } = site({ "a.txt": "\ufeffone\ntwo\nthree" });
+    expect(await call("read", { path: "a.txt" })).toMatchObject({
+      text: "one\ntwo\nthree",
+      touched: { read: "a.txt" },
+    });
+    expect((await call("read", { path: "a.txt", offset: 2, limit: 1 })).text).toMatch(/^two\n\[.*offset=3\]$/);
+    expect(await call("read", { path: "a.txt", offset: 9 })).toMatchObject(failure("past the end"));
+  });
+
+  it("pages through a large file with long lines and loses nothing", async () => {
+    const content = `${"short line\n".repeat(120_000)}a${"é😀".repeat(30_000)}\nend\n`;
+    const { call } = site({ big: content });
+    let whole = "";
+    for (let next = {}; next; ) {
+      const { text } = await call("read", { path: "big", ...next });
+      expect(text.length).toBeLessThanOrEqual(MAX_TOOL_OUTPUT);
+      const note = /(?:\[More follows|\n\[The line goes on); read on with offset=(\d+)(?: skip=(\d+))?\]$/.exec(text);
+      whole += text.slice(0, note?.index);
+      next = note && { offset: Number(note[1]), skip: Number(note[2] ?? 0) };
+    }
+    expect(whole === content).toBe(true);
+  });
+
+  it("says what a path is when it is not text", async () => {
+    const { call, path } = site({ "a.png": Buffer.from([137, 0, 1]), "sub/empty": "", loop: { linkTo: "loop" } });
+    execFileSync("mkfifo", [path("pipe")]);
+    expect((await call("read", { path: "a.png" })).text).toBe("a.png is a binary file of 3 bytes.");
+    expect((await call("read", { path: "sub/empty" })).text).toBe("(empty)");
+    expect(await call("read", { path: "sub" })).toMatchObject(failure("is a folder"));
+    expect(await call("read", { path: "pipe" })).toMatchObject(failure("not a regular file"));
+    expect(await call("grep", { pattern: "x", path: "pipe" })).toMatchObject(failure("not a regular file"));
+    expect(await call("read", { path: "loop" })).toMatchObject(failure("loop of symbolic links"));
+    expect(await call("read", { path: "no/such" })).toMatchObject(failure("^no/such does not exist"));
+  });
+});
+
+it("lists a folder in order, marking its folders", async () => {
+  const { call } = site({ b: "", "a/x": "" });
+  expect((await call("ls", {})).text).toBe("a/\nb");
+  expect(await call("ls", { path: "b" })).toMatchObject(failure("not a folder"));
+});
+
+describe("write", () => {
+  it("creates a file and its folders, but replaces only what the session has read", async () => {
+    const { call, session, get } = site();
+    expect((await call("write", { path: "a/b/c", content: "1" })).touched).toEqual({ written: "a/b/c" });
+    await call("write", { path: "a/b/c", content: "2" });
+    expect(await session()("write", { path: "a/b/c", content: "3" })).toMatchObject(failure("Read it first"));
+    expect(get("a/b/c")).toBe("2");
+  });
+
+  it("replaces in one step, keeping the mode and leaving no draft", async () => {
+    const { call, path, root, get } = site({ "run.sh": "old" });
+    chmodSync(path("run.sh"), 0o750);
+    const reader = openSync(path("run.sh"), "r");
+    await call("read", { path: "run.sh" });
+    await call("write", { path: "run.sh", content: "new" });
+    expect([readFileSync(reader, "utf8"), get("run.sh")]).toEqual(["old", "new"]);
+    closeSync(reader);
+    expect(statSync(path("run.sh")).mode & 0o777).toBe(0o750);
+    expect(readdirSync(root)).toEqual(["run.sh"]);
+  });
+
+  it.each([
+    ["write", (text) => ({ path: "f", content: text })],
+    ["edit", (text) => ({ path: "f", oldText: "old", newText: text })],
+  ])("tells the second of two sessions that %s one file that it changed", async (tool, args) => {
+    const { session, get } = site({ f: "old" });
+    const both = [session(), session()];
+    await Promise.all(both.map((call) => call("read", { path: "f" })));
+    const results = await Promise.all(both.map((call, index) => call(tool, args(`old ${index}`))));
+    const loser = results.findIndex((result) => result.isError);
+    expect(results[loser]).toMatchObject(failure("has changed since you read it"));
+    expect(get("f")).toBe(`old ${1 - loser}`);
+    await both[loser]("read", { path: "f" });
+    expect((await both[loser](tool, args("mine"))).isError).toBeUndefined();
+  });
+});
+
+describe("edit", () => {
+  it.each([
+    ["x", "not in the file"],
+    ["a", "more than once"],
+    ["aa", "more than once"],
+  ])("changes nothing when %s is %s", async (oldText, cause) => {
+    const { call, get } = site({ f: "aaa" });
+    expect(await call("edit", { path: "f", oldText, newText: "b" })).toMatchObject(failure(cause));
+    expect(get("f")).toBe("aaa");
+  });
+
+  it.each([
+    ["CRLF", "a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz", "x\r\ny\r\nz\r\nc\r\n"],
+    ["LF", "a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"],
+    ["mixed endings", "a\r\nb\nc\r\n", "b", "x\ny", "a\r\nx\ny\nc\r\n"],
+    ["bytes that are not UTF-8", "caf\xe9 a", " a", " b", "caf\xe9 b"],
+    ["a dollar sign", "a", "a", "$&$1", "$&$1"],
+  ])("keeps %s", async (_, before, oldText, newText, after) => {
+    const { call, path } = site({ f: Buffer.from(before, "latin1") });
+    await call("edit", { path: "f", oldText, newText });
+    expect(readFileSync(path("f"), "latin1")).toBe(after);
+  });
+});
