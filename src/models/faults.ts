@@ -9,6 +9,9 @@ export const MAX_RESPONSE_MB = 64;
 const MAX_READ_CHARS = 4000;
 const MAX_MESSAGE_CHARS = 500;
 
+/** fetch quotes a `baseUrl` that has one. */
+const URL_PASSWORD = /\/\/[^/\s]*@/g;
+
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
 
 const OVERFLOW = anyOf(
@@ -94,7 +97,7 @@ export function faultOf({ error, status, headers }: Failure, secret: string | un
   const said = head(all, MAX_READ_CHARS);
   const kind = kindOf(status ?? code ?? STATUS_BY_NAME.find(([name]) => name.test(said))?.[1], said);
   // Before the cut, which could leave half of the secret.
-  const safe = secret ? message.replaceAll(secret, "[redacted]") : message;
+  const safe = (secret ? message.replaceAll(secret, "[redacted]") : message).replace(URL_PASSWORD, "//[redacted]@");
   const text = [status && `HTTP ${status}`, brief(head(safe, MAX_READ_CHARS), MAX_MESSAGE_CHARS)];
   const retryAfterMs = retryAfter(headers, said, now);
   return { kind, message: text.filter(Boolean).join(": "), ...(retryAfterMs !== undefined && { retryAfterMs }) };

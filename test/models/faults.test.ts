@@ -61,6 +61,12 @@ describe.each(Object.entries(WIRES))("%s", (api, wire) => {
     expect(other.requests).toEqual([]);
   });
 
+  it("does not quote a password in the address", async () => {
+    const { model } = await serve(api, []);
+    model.provider.baseUrl = model.provider.baseUrl.replace("//", "//me:hunter2@");
+    expect((await ask(model)).fault.message).not.toContain("hunter2");
+  });
+
   it("names a refused connection", async () => {
     const { model, server } = await serve(api, []);
     await once(server.close(), "close");

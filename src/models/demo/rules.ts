@@ -1,8 +1,10 @@
 // The demo model's next move, from the request alone.
+import { callsOf, type ToolEntry } from "../../sessions/entries.ts";
+import { parseObject } from "../json.ts";
 import type { ModelRequest } from "../model.ts";
 import { delegate, nested, reportLines } from "./children.ts";
 import { survey } from "./survey.ts";
-import { type Move, reportsIn, Turn } from "./turn.ts";
+import { type Move, type Report, reportsIn, Turn } from "./turn.ts";
 
 const WHO = "I am ramify's demo model: a few fixed rules, not an AI.";
 const CONNECT =
@@ -28,23 +30,30 @@ function grow(turn: Turn, task: string): Move {
   return `I can't understand your message${tree}Ask me to "survey this folder" to see real files read.`;
 }
 
-/** Reports for an earlier message, whose wait was cut short by the one that has now been answered. */
-function lateReports({ messages }: Turn): string[] {
-  const answered = messages.findLastIndex((message) => message.role === "assistant");
-  const isOwn = (handle: string): boolean =>
-    messages.some(
-      (message) => message.role === "tool" && message.name === "sessions_spawn" && message.text.includes(`"${handle}"`),
-    );
-  const reports = messages.slice(answered + 1).flatMap(reportsIn);
-  return reports.some(({ handle }) => isOwn(handle)) ? [] : reports.map(reportLines);
+/** The reports since the last answer. A late one is for an earlier message, whose wait this one cut short. */
+function news({ messages }: Turn): { answered: boolean; own: Report[]; late: Report[] } {
+  const answer = messages.findLastIndex(
+    (message) => message.role === "assistant" && callsOf(message.parts).length === 0,
+  );
+  const spawns = messages.filter(
+    (message): message is ToolEntry => message.role === "tool" && message.name === "sessions_spawn",
+  );
+  const handles = new Set(spawns.map(({ text }) => parseObject(text)?.handle));
+  const reports = messages.slice(answer + 1).flatMap(reportsIn);
+  return {
+    answered: answer >= 0,
+    own: reports.filter(({ handle }) => handles.has(handle)),
+    late: reports.filter(({ handle }) => !handles.has(handle)),
+  };
 }
 
 export function nextMove(request: Pick<ModelRequest, "messages" | "tools">): Move {
   const turn = new Turn(request);
   const task = turn.task?.text ?? "";
   const move = survey(turn, task) ?? grow(turn, task);
-  if (typeof move !== "string") return move;
-  if (turn.task?.source === "parent") return move;
-  const late = lateReports(turn);
-  return late.length > 0 ? `From an earlier message:\n\n${late.join("\n")}` : `${WHO}\n\n${move}\n\n${CONNECT}`;
+  if (typeof move !== "string" || turn.task?.source === "parent") return move;
+  const { answered, own, late } = news(turn);
+  const earlier = late.length > 0 ? `From an earlier message:\n\n${late.map(reportLines).join("\n")}` : "";
+  if (earlier && answered && own.length === 0) return earlier;
+  return [WHO, move, earlier, CONNECT].filter(Boolean).join("\n\n");
 }
