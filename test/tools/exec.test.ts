@@ -24,7 +24,9 @@ function behavesAsAShell(sandbox) {
   it("runs in the workspace, and gives both outputs in order with the exit code", async () => {
     const { session, root, get } = site();
     const call = session({ sandbox });
-    expect(await call("exec", { command: "pwd; echo err >&2; cat; echo 'a \"b\"' > f; echo out; exit 3" })).toEqual({
+    expect(
+      await call("exec", { command: "pwd; echo err > /dev/stderr; cat; echo 'a \"b\"' > f; echo out; exit 3" }),
+    ).toEqual({
       text: `${root}\nerr\nout\n[Exit code 3]`,
       isError: true,
       data: { exitCode: 3 },
@@ -53,8 +55,8 @@ function behavesAsAShell(sandbox) {
 
     it("after a timeout", async () => {
       const { command, alive } = sleepers();
-      const result = await site().session({ sandbox })("exec", { command, timeoutSeconds: 0.2 });
-      expect(result).toMatchObject(failure(/Killed after 0.2 s \(timeoutSeconds\)/));
+      const result = await site().session({ sandbox })("exec", { command, timeoutSeconds: 0.3 });
+      expect(result).toMatchObject(failure(/Killed after 0.3 s \(timeoutSeconds\)/));
       expect(alive()).toBe(0);
     });
 

@@ -1,9 +1,11 @@
 // Runs a program in a process group of its own. Nothing in the group outlives the call, or the gateway.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { closeSync, readdirSync, readFileSync } from "node:fs";
+import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { attempt } from "../files/workspace.ts";
+import { openPipe } from "./pipe.ts";
 
 const POLL_MS = 10;
 /** A process that has left the group may hold the output open for ever. */
@@ -27,32 +29,42 @@ export interface Program {
 
 /** Gives the exit code, or undefined if the program was killed. Both of its outputs go to `onOutput`, in order. */
 export async function runGroup(
-  { file, args, cwd, env }: Program,
+  program: Program,
   signal: AbortSignal,
   onOutput: (chunk: Buffer) => void,
 ): Promise<number | undefined> {
-  signal.throwIfAborted();
+  const { reader, writer } = await openPipe();
+  const drained = finished(reader.on("data", onOutput)).catch(() => {});
+  try {
+    const code = await supervise(program, writer, signal).finally(() => closeSync(writer));
+    await Promise.race([drained, sleep(MAX_DRAIN_MS, undefined, { ref: false })]);
+    return code;
+  } finally {
+    reader.destroy();
+  }
+}
+
+async function supervise(
+  { file, args, cwd, env }: Program,
+  output: number,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  if (signal.aborted) return undefined;
   const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", file, ...args], {
     cwd,
     env,
     detached: true,
-    stdio: ["ignore", "pipe", "ignore", "pipe"],
+    stdio: ["ignore", output, "ignore", "pipe"],
   });
   const group = child.pid;
   if (group === undefined) throw (await once(child, "error"))[0];
   const kill = (): boolean => attempt(() => process.kill(-group, "SIGKILL")) ?? false;
-  const closed = new Promise((resolve) => child.once("close", resolve));
-  child.stdout?.on("data", onOutput);
   signal.addEventListener("abort", kill);
-  try {
-    const [code] = await once(child, "exit");
-    while (kill() && hasLiveMember(group)) await sleep(POLL_MS);
-    await Promise.race([closed, sleep(MAX_DRAIN_MS, undefined, { ref: false })]);
-    return code ?? undefined;
-  } finally {
-    signal.removeEventListener("abort", kill);
-    for (const stream of child.stdio) stream?.destroy();
-  }
+  const [code] = await once(child, "exit");
+  signal.removeEventListener("abort", kill);
+  while (kill() && hasLiveMember(group)) await sleep(POLL_MS);
+  child.stdio[3]?.destroy();
+  return code ?? undefined;
 }
 
 /** A signal also reaches zombies, and in a container without an init those stay for ever. */
