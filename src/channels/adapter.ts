@@ -1,17 +1,12 @@
 // All that is particular to one chat network. Routing, access, commands and delivery are written once, above this.
 import type { Log } from "../base/log.ts";
 import type { Image } from "../sessions/entries.ts";
-
-/** Where a message was written, and so where its answer goes. */
-export interface Place {
-  kind: "direct" | "group";
-  /** The chat, channel or nick to send to. For a thread, the group that it belongs to. */
-  id: string;
-  thread?: { kind: "thread" | "topic"; id: string };
-}
+import type { Place } from "../sessions/route.ts";
 
 export type Attachment =
-  { kind: "image"; image: Image } | { kind: "text"; name: string; text: string } | { kind: "unreadable"; name: string };
+  | { kind: "image"; image: Image }
+  | { kind: "text"; name: string; text: string }
+  | { kind: "unreadable"; name: string; reason: string };
 
 export interface Inbound {
   /** Unique on this network, and the same whenever the network offers this message again. */
@@ -23,16 +18,18 @@ export interface Inbound {
   text: string;
   /** Mentioned, replied to, or reached by a native command or a button. */
   addressed: boolean;
-  /** Downloads them. It is called only for a sender who is allowed in. */
+  /** Downloads them, and never rejects. It is called only for a sender who is allowed in. */
   attachments?(): Promise<Attachment[]>;
 }
 
-/** Pressing it arrives as an `Inbound` with `command` as its text. */
+/** Pressing it arrives as an `Inbound` with `command` as its text. IRC has none, so name the command in the text too. */
 export interface Button {
   label: string;
+  /** At most 64 bytes, which is all that Telegram carries. */
   command: string;
 }
 
+/** A failure is permanent when the network refuses this piece or this place. A bad token passes: it can be mended. */
 export type Sent =
   | { ok: true; messageId: string | undefined }
   | { ok: false; permanent: boolean; message: string; retryAfterMs?: number };
@@ -47,7 +44,7 @@ export interface AdapterHost {
   receive(message: Inbound): Promise<void>;
   /** Reports the connection coming up, and any outage that the network's library is mending by itself. */
   setState(state: ChannelState): void;
-  /** For networks with a command menu. */
+  /** For networks with a command menu. A name is lower-case and has no slash. */
   commands: readonly { name: string; description: string }[];
   log: Log;
 }
@@ -62,9 +59,10 @@ export interface Adapter {
   render(markdown: string): string[];
   /** One attempt to send one piece. It never rejects. */
   send(place: Place, piece: string, buttons?: readonly Button[]): Promise<Sent>;
+  /** Replaces a message and removes its buttons. It never rejects. */
   edit?(place: Place, messageId: string, piece: string): Promise<Sent>;
-  /** Shows for a few seconds that an answer is on its way. */
+  /** Shows for a few seconds that an answer is on its way. It never rejects. */
   typing?(place: Place): Promise<void>;
-  /** Absent where the network has no threads; undefined where this place cannot have one. */
+  /** Absent where the network has no threads; undefined where this place cannot have one. It may reject. */
   openThread?(place: Place, title: string): Promise<Place | undefined>;
 }

@@ -1,5 +1,12 @@
 /** Where on a chat network a message was written, and so where its answers go. */
 export interface Route {
   channel: string;
-  place: { kind: "direct" | "group"; id: string; thread?: { kind: "thread" | "topic"; id: string } };
+  place: Place;
+}
+
+export interface Place {
+  kind: "direct" | "group";
+  /** The chat, channel or nick to send to. For a thread, the group that it belongs to. */
+  id: string;
+  thread?: { kind: "thread" | "topic"; id: string };
 }
