@@ -6,7 +6,7 @@ export function untilAborted(signal: AbortSignal, start: (fail: (cause: unknown)
   let stop = (): void => {};
   return new Promise<void>((resolve, reject) => {
     if (signal.aborted) return resolve();
-    stop = resolve;
+    stop = () => resolve();
     signal.addEventListener("abort", stop);
     start(reject);
   }).finally(() => signal.removeEventListener("abort", stop));

@@ -35,7 +35,8 @@ function* partsOf({ text, write }: Block, { limit, size, oneLine }: Format): Gen
     }
     if (ahead.slice(0, length).trim()) yield written;
     from += ahead[length] === "\n" ? length + 1 : length;
-    room = limit;
+    // Text that is heavy with markup tends to go on so.
+    room = Math.min(room * 2, limit);
   }
 }
 

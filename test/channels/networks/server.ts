@@ -1,0 +1,45 @@
+import dns from "node:dns";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { WebSocketServer } from "ws";
+
+// Every counterpart has a numeric address. A library that asks for a name is on its way to the real network.
+const { lookup } = dns;
+dns.lookup = (name, ...rest) => {
+  if (name !== "127.0.0.1" && name !== "localhost") throw new Error(`A test tried to reach ${name}`);
+  return lookup(name, ...rest);
+};
+
+/** An HTTP and WebSocket server on loopback. `handle` gives a `Response`, a value to send as JSON, or "cut". */
+export async function serve(handle) {
+  const server = createServer(async (request, response) => {
+    const raw = await text(request);
+    const json = request.headers["content-type"]?.includes("json");
+    const body = json ? JSON.parse(raw || "{}") : Object.fromEntries(new URLSearchParams(raw));
+    const { method, headers } = request;
+    const result = await handle({ method, path: request.url.split("?")[0], headers, body, raw, response });
+    if (result === "cut") return response.destroy();
+    const answer = result instanceof Response ? result : Response.json(result);
+    response.writeHead(answer.status, Object.fromEntries(answer.headers));
+    response.end(Buffer.from(await answer.arrayBuffer()));
+  });
+  const sockets = new WebSocketServer({ server });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  const drop = () => {
+    for (const socket of sockets.clients) socket.terminate();
+    server.closeAllConnections();
+  };
+  return {
+    port,
+    url: `http://127.0.0.1:${port}`,
+    socketUrl: `ws://127.0.0.1:${port}`,
+    sockets,
+    drop,
+    async close() {
+      server.close();
+      drop();
+    },
+  };
+}
