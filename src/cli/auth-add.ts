@@ -10,6 +10,7 @@ export interface AddOptions {
   token?: boolean;
   expires?: string;
   replace?: boolean;
+  optional?: boolean;
 }
 
 export function providerNamed({ providers }: Settings, id: string): Provider {
@@ -18,8 +19,12 @@ export function providerNamed({ providers }: Settings, id: string): Provider {
   return providers.get(id) as Provider;
 }
 
-/** Gives the profile's id. */
-export async function addProfile(file: AuthFile, { id: provider }: Provider, options: AddOptions): Promise<string> {
+/** Gives the profile's id, or undefined where the key is optional and none was given. */
+export async function addProfile(
+  file: AuthFile,
+  { id: provider }: Provider,
+  options: AddOptions,
+): Promise<string | undefined> {
   const id = options.profile ?? `${provider}:default`;
   if (file.profiles.has(id) && !options.replace) {
     throw new Refusal(`${id} is already in ${file.path}. Pass --replace to overwrite it.`);
@@ -29,7 +34,11 @@ export async function addProfile(file: AuthFile, { id: provider }: Provider, opt
     throw new Refusal("--expires takes a time in the future, written like 2040-01-31 or 2040-01-31T12:00Z.");
   }
   const isToken = options.token || expires !== undefined;
-  const secret = await readSecret(`${isToken ? "Token" : "API key"} for ${provider}`);
+  const secret = await readSecret(
+    `${isToken ? "Token" : "API key"} for ${provider}${options.optional ? ", if it needs one" : ""}`,
+  );
+  if (!secret && options.optional) return undefined;
+  if (!secret) throw new Refusal("No key was given. Type it at the prompt, or pipe it to standard input.");
   const profile = isToken
     ? { type: "token", provider, token: secret, expires }
     : { type: "api_key", provider, key: secret };
@@ -50,7 +59,6 @@ async function readSecret(message: string): Promise<string> {
     ? await ask(({ password }) => password({ message, output: process.stderr }))
     : await text(process.stdin);
   const secret = given.trim();
-  if (!secret) throw new Refusal("No key was given. Type it at the prompt, or pipe it to standard input.");
   if (/[^!-~]/.test(secret))
     throw new Refusal("The key holds a space, a line break or a character outside ASCII. Copy it again.");
   return secret;

@@ -6,7 +6,7 @@ import { locateConfig } from "../config/locate.ts";
 import { suggest } from "../config/nearest.ts";
 import type { Agent, AuthFile, Settings } from "../config/settings.ts";
 import { type AddOptions, addProfile, providerNamed } from "./auth-add.ts";
-import { type FileOptions, fileCommand, load, print, type ToolNamesOf } from "./config-file.ts";
+import { type FileOptions, fileCommand, flagged, load, print, type ToolNamesOf } from "./config-file.ts";
 
 interface AuthOptions extends FileOptions {
   agent?: string;
@@ -29,7 +29,7 @@ export function authCommands(program: Command, toolNamesOf?: ToolNamesOf): void 
           ({ provider, source, expired }) => `  ${provider.padEnd(11)} ${source}${expired ? " (expired)" : ""}`,
         ),
       ]);
-      print(options, rows, lines);
+      print(options, { agents: rows, warnings: settings.warnings }, [...flagged(settings.warnings), ...lines]);
     });
 
   fileCommand(auth, "add <provider>", "store a key, read from a hidden prompt or standard input")

@@ -26,6 +26,8 @@ export function print({ json }: FileOptions, data: unknown, lines: readonly stri
   process.stdout.write(`${json ? JSON.stringify(data, null, 2) : lines.join("\n")}\n`);
 }
 
+export const flagged = (warnings: readonly string[]): string[] => warnings.map((warning) => `Warning: ${warning}`);
+
 export const load = async (file: string, toolNamesOf?: ToolNamesOf): Promise<Settings> =>
   loadSettings(file, { toolNames: await toolNamesOf?.(file) });
 

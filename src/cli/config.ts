@@ -10,7 +10,7 @@ import { locateConfig } from "../config/locate.ts";
 import { configSchema } from "../config/schema.ts";
 import { withoutSecrets } from "../config/secrets.ts";
 import { overlay, valueAt } from "../config/tree.ts";
-import { type FileOptions, fileCommand, load, print, setValue, type ToolNamesOf } from "./config-file.ts";
+import { type FileOptions, fileCommand, flagged, load, print, setValue, type ToolNamesOf } from "./config-file.ts";
 
 export function configCommands(program: Command, toolNamesOf?: ToolNamesOf): void {
   const config = program.command("config").description("check, read and change the config");
@@ -38,7 +38,7 @@ export function configCommands(program: Command, toolNamesOf?: ToolNamesOf): voi
       const layers = [{ agents: { defaults: AGENT_DEFAULTS } }, settings.config, JSON5.parse(readConfigText(file))];
       const value = valueAt(withoutSecrets(layers.reduce(overlay)), key === undefined ? [] : parsePath(key));
       if (value === undefined) {
-        throw new Refusal(`${key} is not set and has no default. "ramify config schema" lists every key.`, "NOT_FOUND");
+        throw new Refusal(`${key} is not set. "ramify config schema" lists every key.`, "NOT_FOUND");
       }
       print(options, value, [typeof value === "string" ? value : JSON.stringify(value, null, 2)]);
     },
@@ -58,8 +58,6 @@ export function configCommands(program: Command, toolNamesOf?: ToolNamesOf): voi
     print({ json: true }, jsonSchemaOf(configSchema), []),
   );
 }
-
-const flagged = (warnings: readonly string[]): string[] => warnings.map((warning) => `Warning: ${warning}`);
 
 function parseValue(text: string): unknown {
   try {

@@ -24,7 +24,10 @@ export function initCommands(program: Command, toolNamesOf?: ToolNamesOf): void 
       const before = await load(file, toolNamesOf);
       const provider = providerNamed(before, options.provider ?? (await chooseProvider(before)));
       const wanted = options.model ?? (provider.models.length > 0 ? undefined : await nameModel(provider));
-      const profile = provider.needsCredential ? await addProfile(before.sharedAuth, provider, options) : undefined;
+      const profile = await addProfile(before.sharedAuth, provider, {
+        ...options,
+        optional: !provider.needsCredential,
+      });
 
       // A model that the config names stays, unless another is asked for. So does `auto`, if it takes this provider.
       let settings = await load(file, toolNamesOf);

@@ -62,7 +62,7 @@ export async function watchSettings(file: string, options: WatchOptions): Promis
     const trail = trailOf(latest.texts.keys());
     watcher = await watchTrail(trail, lookSoon, fail);
     if (closed) return;
-    take(read(file, options));
+    if (!stillHolds(latest)) take(read(file, options));
     if (!isDeepStrictEqual(trail, trailOf(latest.texts.keys()))) lookSoon();
   }
   function lookSoon(): void {
@@ -104,6 +104,15 @@ function read(file: string, options: LoadOptions): Reading {
   } catch (error) {
     if (error instanceof ConfigError) return { texts, problems: error.problems };
     throw error;
+  }
+}
+
+/** Spares a second parse at start-up, when the watches are in place and nothing has changed. */
+function stillHolds(reading: Reading): boolean {
+  try {
+    return "settings" in reading && [...reading.texts].every(([path, text]) => readText(path) === text);
+  } catch {
+    return false;
   }
 }
 

@@ -40,7 +40,10 @@ export function translate(config: Json, dir: string): { homes: Home[]; notes: st
 function translateAgents(config: Json, dir: string): Home[] {
   const agents = isObject(config.agents) ? config.agents : {};
   if (Array.isArray(agents.list) && !agents.entries) {
-    agents.entries = Object.fromEntries(entriesAt(agents, "list").map(([, { id, ...entry }]) => [id, entry]));
+    const list = entriesAt(agents, "list").map(([, entry]) => entry);
+    // In this older form the first agent is the default, unless another is marked.
+    if (list[0] && !list.some((entry) => entry.default)) list[0].default = true;
+    agents.entries = Object.fromEntries(list.map(({ id, ...entry }) => [id, entry]));
     delete agents.list;
   }
   const pathOr = (written: unknown, otherwise: string): string =>
@@ -53,8 +56,8 @@ function translateAgents(config: Json, dir: string): Home[] {
   const entries: [string, Json][] = listed.length > 0 ? listed : [["main", {}]];
   return entries.map(([name, entry]) => {
     const id = name.toLowerCase();
-    const isFirst = entries.length === 1 || entry.default === true;
-    const usual = isFirst ? root : written ? join(root, id) : join(dir, `workspace-${id}`);
+    const hasRoot = entries.length === 1 || entry.default === true;
+    const usual = hasRoot ? root : written ? join(root, id) : join(dir, `workspace-${id}`);
     const home = {
       id,
       dir: pathOr(entry.agentDir, join(dir, "agents", id, "agent")),
