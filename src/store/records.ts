@@ -50,9 +50,9 @@ export type Session = Readonly<
     /** The id under which its entries are kept. A reset gives it a new one. */
     transcript: string;
     length: number;
-    /** The model sees the summary at `summary`, if there is one, and then the entries from `from` on. */
-    window: { from: number; summary?: number };
-    /** Entries up to here go to the model without the signatures that a provider turned down. */
+    /** The model sees the entries from here on. One of them sums up all that came before. */
+    windowFrom: number;
+    /** Entries before this one go to the model without the signatures that a provider turned down. */
     plainUpTo: number;
 
     /** Children spawned, ever and before the last reset. */
@@ -71,6 +71,8 @@ export type Session = Readonly<
 export type Request = Readonly<{
   /** The idempotency key, and the id of the run that answers it. */
   id: string;
+  root: string;
+  /** Where the person wrote it, and so where its answers are shown. */
   session: string;
   sender?: Sender;
   route?: Route;
@@ -80,7 +82,7 @@ export type Request = Readonly<{
   subagents: number;
   modelCalls: number;
   usage: Usage;
-  /** The child runs whose reports its own runs have read. */
+  /** The child runs whose reports were read for it since the person last got an answer. */
   heard: readonly string[];
   /** The last thing that the person was shown, and how the run that showed it went. */
   shown?: { status: Outcome["status"]; text: string };
@@ -93,17 +95,23 @@ export interface OpenCall {
   name: string;
   /** Committed before an effect runs, so that it never runs twice. A wait counts its timeout from here. */
   startedAt?: number;
-  /** The runs that it spawned, so that resuming it spawns nothing. */
+  /** The runs that it spawned or waits for, so that resuming it spawns nothing. */
   children?: readonly string[];
   /** What a hook or a person said of it. */
-  gate?: { verdict: "ask" | "allow" } | { verdict: "asked"; approval: string; expiresAt: number } | { verdict: "deny"; reason: string };
+  gate?: Gate;
 }
+
+export type Gate =
+  | { verdict: "ask" | "approved" }
+  | { verdict: "asked"; approval: string; expiresAt: number }
+  | { verdict: "deny"; reason: string };
 
 /** Why a run is out of its slot, and what should bring it back. */
 export interface Wait {
   on: "children" | "approval" | "answer" | "retry";
-  /** Runs whose reports are all needed before it can go on. With none, any mail wakes it. */
-  all?: readonly string[];
+  /** The child runs that it waits for. With `all`, only the last of their reports wakes it. */
+  pending?: readonly string[];
+  all?: boolean;
   until?: number;
 }
 
@@ -111,8 +119,16 @@ export interface Wait {
 export interface Trouble {
   retries: number;
   retryAt?: number;
+  /** Times that the provider found the prompt too long, and whether a summary is due for that. */
   overflows: number;
+  compact?: boolean;
   faults: readonly { model: string; credential?: string; kind: string; message: string; retryAfterMs?: number }[];
+}
+
+export interface Listener {
+  runId: string;
+  request: string;
+  session: string;
 }
 
 export type Run = Readonly<{
@@ -123,7 +139,7 @@ export type Run = Readonly<{
   /** Who gets its report. A run that a person started has nobody. */
   parent?: { session: string; run: string };
   /** Who is shown its reply, and under which run id they expect it. */
-  audience: readonly { runId: string; request: string }[];
+  audience: readonly Listener[];
   /** A sender whose rule is looked up at every step, and rules that were fixed earlier. Both bind. */
   sender?: Sender;
   senderRules: readonly ToolRule[];
@@ -145,6 +161,8 @@ export type Run = Readonly<{
   /** Time spent in a slot. */
   usedMs: number;
 
+  /** The entry with which it began. */
+  firstSeq: number;
   steps: number;
   attempts: number;
   trouble?: Trouble;
@@ -155,8 +173,8 @@ export type Run = Readonly<{
   wrapUp?: string;
   /** A person wrote while it waited, so it ends without another model call. */
   yielded?: true;
-  /** It asked its parent something. `heardBy` is the parent's run that has read the question. */
-  question?: { heardBy?: string };
+  /** The child runs whose questions it has read and not answered. */
+  questions: readonly string[];
   /** The entry with its last text that was neither empty nor silent. */
   replySeq?: number;
   /** The child runs whose reports it has read, and the transcript's length when it read the last. */
@@ -178,19 +196,21 @@ export interface Report {
   durationMs: number;
   usage: Usage;
   evidence: Evidence;
-  /** Already cut to `maxResultChars`. `whole` says where the rest is. */
+  /** Already cut to `maxResultChars`, from `length` characters. The entry `seq` has them all. */
   text: string;
-  whole?: { seq: number; length: number };
+  length: number;
+  seq?: number;
 }
 
 export type Letter =
   | { kind: "person"; text: string; images?: Image[] }
   | { kind: "parent"; text: string }
+  | { kind: "declined" }
   | { kind: "report"; report: Report }
   | { kind: "progress" | "question"; runId: string; handle: string; label?: string; text: string };
 
 /** What a session has yet to read. */
-export type Mail = Letter & { root: string; session: string; request: string };
+export type Mail = Letter & { session: string; request: string };
 
 /** A child that has been granted, and starts as soon as its parent has room. */
 export interface Task {
@@ -198,10 +218,10 @@ export interface Task {
   parent: { session: string; run: string };
   request: string;
   setup: SessionSetup;
-  task: string;
-  context?: string;
+  /** Its first message. */
+  text: string;
   /** Start from this part of the parent's transcript. */
-  fork?: Pick<Session, "transcript" | "length" | "window">;
+  fork?: { from: number; to: number };
   createdAt: number;
 }
 

@@ -12,6 +12,7 @@ export const MIGRATIONS: readonly Migration[] = [
     `CREATE TABLE sessions (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL, parent TEXT, path TEXT NOT NULL,
        depth INTEGER NOT NULL, agent TEXT NOT NULL, role TEXT, status TEXT NOT NULL, created_at BIGINT NOT NULL, live_until BIGINT NOT NULL)`,
     "CREATE INDEX sessions_in_tree ON sessions (root, live_until)",
+    "CREATE INDEX sessions_by_parent ON sessions (parent, live_until)",
     "CREATE INDEX sessions_by_age ON sessions (live_until) WHERE depth > 0",
     "CREATE INDEX conversations_by_age ON sessions (live_until) WHERE depth = 0",
 
@@ -19,22 +20,21 @@ export const MIGRATIONS: readonly Migration[] = [
        request TEXT NOT NULL, ended_at BIGINT, busy INTEGER NOT NULL, due_at BIGINT)`,
     "CREATE UNIQUE INDEX one_live_run ON runs (session) WHERE ended_at IS NULL",
     "CREATE INDEX live_children ON runs (parent) WHERE ended_at IS NULL",
-    "CREATE INDEX busy_runs ON runs (root) WHERE busy = 1",
-    "CREATE INDEX runs_by_request ON runs (request, ended_at)",
     "CREATE INDEX ended_runs ON runs (session) WHERE ended_at IS NOT NULL",
+    "CREATE INDEX busy_runs ON runs (root) WHERE busy = 1",
+    "CREATE INDEX runs_by_request ON runs (request)",
 
-    "CREATE TABLE requests (id TEXT PRIMARY KEY, data TEXT NOT NULL, session TEXT NOT NULL, ended_at BIGINT)",
-    "CREATE INDEX requests_by_session ON requests (session)",
+    "CREATE TABLE requests (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL, ended_at BIGINT)",
+    "CREATE INDEX requests_in_tree ON requests (root, ended_at)",
     "CREATE INDEX requests_by_age ON requests (ended_at) WHERE ended_at IS NOT NULL",
 
     "CREATE TABLE entries (transcript TEXT NOT NULL, seq INTEGER NOT NULL, data TEXT NOT NULL, PRIMARY KEY (transcript, seq))",
     "CREATE TABLE retired (transcript TEXT PRIMARY KEY, session TEXT NOT NULL, at BIGINT NOT NULL)",
 
-    `CREATE TABLE inbox (seq ${serial}, data TEXT NOT NULL, root TEXT NOT NULL, session TEXT NOT NULL, request TEXT NOT NULL, kind TEXT NOT NULL)`,
+    `CREATE TABLE inbox (seq ${serial}, data TEXT NOT NULL, session TEXT NOT NULL, request TEXT NOT NULL, kind TEXT NOT NULL)`,
     "CREATE INDEX inbox_by_session ON inbox (session)",
-    "CREATE INDEX inbox_by_root ON inbox (root, request)",
 
-    `CREATE TABLE tasks (seq ${serial}, data TEXT NOT NULL, parent TEXT NOT NULL)`,
+    `CREATE TABLE tasks (seq ${serial}, data TEXT NOT NULL, parent TEXT NOT NULL, run TEXT NOT NULL, request TEXT NOT NULL)`,
     "CREATE INDEX tasks_by_parent ON tasks (parent)",
 
     "CREATE TABLE approvals (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL)",

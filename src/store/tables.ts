@@ -43,7 +43,7 @@ const runs: TableSpec<Run> = {
 const requests: TableSpec<Request> = {
   name: "requests",
   idOf: (request) => request.id,
-  columnsOf: ({ session, endedAt }) => ({ session, ended_at: endedAt ?? null }),
+  columnsOf: ({ root, endedAt }) => ({ root, ended_at: endedAt ?? null }),
 };
 
 const approvals: TableSpec<Approval> = { name: "approvals", idOf: ({ id }) => id, columnsOf: ({ root }) => ({ root }) };
@@ -65,8 +65,8 @@ export class Tables {
     this.runs = new Table(sql, runs);
     this.requests = new Table(sql, requests);
     this.approvals = new Table(sql, approvals);
-    this.inbox = new Queue(sql, "inbox", ({ root, session, request, kind }) => ({ root, session, request, kind }));
-    this.tasks = new Queue(sql, "tasks", ({ parent }) => ({ parent: parent.session }));
+    this.inbox = new Queue(sql, "inbox", ({ session, request, kind }) => ({ session, request, kind }));
+    this.tasks = new Queue(sql, "tasks", ({ parent, runId, request }) => ({ parent: parent.session, run: runId, request }));
     this.outbox = new Queue(sql, "outbox", ({ route }) => ({ channel: route.channel }));
     this.notes = new Queue(sql, "notes", ({ root, agentId }) => ({ root, agent: agentId }));
   }

@@ -1,0 +1,37 @@
+// All that the gateway itself says to a model. The words are in the Markdown files beside this one.
+import announce from "./announce.md";
+import continuation from "./continuation.md";
+import conversation from "./conversation.md";
+import delegating from "./delegating.md";
+import finalAnswer from "./final-answer.md";
+import fromParent from "./from-parent.md";
+import fromPerson from "./from-person.md";
+import misfit from "./misfit.md";
+import outputSchema from "./output-schema.md";
+import skills from "./skills.md";
+import subagent from "./subagent.md";
+import summarise from "./summarise.md";
+import summary from "./summary.md";
+import wrapUp from "./wrap-up.md";
+
+const template =
+  <Name extends string>(text: string) =>
+  (values: Record<Name, string>): string =>
+    text.trim().replace(/\{(\w+)\}/g, (_, name: Name) => values[name]);
+
+export const prompts = {
+  conversation: conversation.trim(),
+  subagent: subagent.trim(),
+  delegating: delegating.trim(),
+  continuation: continuation.trim(),
+  finalAnswer: finalAnswer.trim(),
+  summarise: summarise.trim(),
+  skills: template<"skills">(skills),
+  announce: template<"lines">(announce),
+  fromParent: template<"text">(fromParent),
+  fromPerson: template<"text">(fromPerson),
+  wrapUp: template<"reason">(wrapUp),
+  outputSchema: template<"schema">(outputSchema),
+  misfit: template<"fault">(misfit),
+  summary: template<"summary">(summary),
+};

@@ -1,0 +1,33 @@
+// All that one person's message sets off spends one budget: that of the agent at the root of its tree.
+import type { Budget, Settings } from "../config/settings.ts";
+import { parseKey } from "../sessions/keys.ts";
+import { addUsage, NO_USAGE, tokensOf, type Usage } from "../sessions/usage.ts";
+import type { Request, Run, Session } from "../store/records.ts";
+import type { Tx } from "./tx.ts";
+
+export const budgetOf = (settings: Settings, { root }: Request): Budget =>
+  (settings.agents.get(parseKey(root, settings.defaultAgent.id).agentId) ?? settings.defaultAgent).budget;
+
+/** The limit that a request has reached, if any. Calls are counted before they are made, so theirs is never passed. */
+export function limitReached(settings: Settings, request: Request, aboutToCall: boolean): string | undefined {
+  const { maxModelCalls, maxTokens, maxCostUsd } = budgetOf(settings, request);
+  const { costUsd } = request.usage;
+  if (aboutToCall && request.modelCalls >= maxModelCalls) return `maxModelCalls (${maxModelCalls})`;
+  if (tokensOf(request.usage) > maxTokens) return `maxTokens (${maxTokens})`;
+  if (maxCostUsd === undefined) return undefined;
+  if (costUsd === null) return "maxCostUsd (a model with no known price was used)";
+  return costUsd > maxCostUsd ? `maxCostUsd ($${maxCostUsd})` : undefined;
+}
+
+export const usageOf = ({ usageByModel }: Session): Usage => Object.values(usageByModel).reduce(addUsage, NO_USAGE);
+
+export async function charge(tx: Tx, session: Session, run: Run, model: string, usage: Usage): Promise<void> {
+  const request = await tx.requests.get(run.request);
+  tx.requests.update(request, { usage: addUsage(request.usage, usage) });
+  tx.runs.update(run, { usage: addUsage(run.usage, usage) });
+  tx.sessions.update(session, { usageByModel: { ...session.usageByModel, [model]: addUsage(session.usageByModel[model] ?? NO_USAGE, usage) } });
+  for (const { key } of session.ancestors) {
+    const ancestor = await tx.sessions.find(key);
+    if (ancestor) tx.sessions.update(ancestor, { descendantUsage: addUsage(ancestor.descendantUsage, usage) });
+  }
+}

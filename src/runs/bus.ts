@@ -1,0 +1,38 @@
+// The Bus port. A signal is published only after the commit that it tells of.
+import type { SessionEvent } from "./events.ts";
+
+export type Signal =
+  | { type: "event"; event: SessionEvent }
+  /** A run has ended while a worker had it, and then: that worker's calls have stopped. */
+  | { type: "cancel" | "released"; run: string; root: string }
+  | { type: "outbox"; channel: string };
+
+export interface Bus {
+  publish(signal: Signal): void;
+  /** The result unsubscribes. */
+  subscribe(listener: (signal: Signal) => void): () => void;
+}
+
+export function localBus(onError: (error: unknown) => void): Bus {
+  const listeners = new Set<(signal: Signal) => void>();
+  return {
+    publish(signal) {
+      for (const listener of listeners) {
+        try {
+          listener(signal);
+        } catch (error) {
+          onError(error);
+        }
+      }
+    },
+    subscribe(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+  };
+}
+
+export const onEvent = (bus: Bus, listener: (event: SessionEvent) => void): (() => void) =>
+  bus.subscribe((signal) => {
+    if (signal.type === "event") listener(signal.event);
+  });

@@ -1,0 +1,77 @@
+// What clients and hooks are told. Names and fields are public: see docs/protocol.md.
+import type { Usage } from "../sessions/usage.ts";
+import type { Approval, Outcome, Report, RunState, Status } from "../store/records.ts";
+
+export interface ChatMessage {
+  role: "assistant";
+  content: { type: "text"; text: string }[];
+}
+
+export type ChatUpdate =
+  | { state: "delta"; deltaText: string; replace?: true }
+  | { state: "final"; message?: ChatMessage }
+  | { state: "aborted" }
+  | { state: "error"; errorMessage: string };
+
+interface StatusUpdate {
+  runId: string;
+  state: RunState;
+  status: Status;
+  statusMessage?: string;
+}
+
+interface Payloads {
+  chat: { runId: string } & ChatUpdate;
+  "subagent.spawned": {
+    runId: string;
+    parentKey: string;
+    agentId: string;
+    depth: number;
+    number: string;
+    handle: string;
+    label?: string;
+    role?: string;
+    task: string;
+  };
+  "subagent.status": StatusUpdate;
+  "subagent.message": { runId: string; kind: "progress" | "question"; text: string };
+  "subagent.completed": Report & { parentKey: string };
+  /** As `subagent.status`, for a conversation. */
+  "session.status": StatusUpdate;
+  "session.activity": { runId: string; tools: string[]; usage: Usage };
+  "session.changed": { change: "created" | "patched" | "reset" | "deleted" };
+  "approval.requested": Approval;
+  "approval.resolved": { id: string; approved: boolean };
+  /** All that a person's message set off has ended. `text` is the last thing that they were shown. */
+  "request.ended": { runId: string; status: Outcome["status"]; text: string; usage: Usage };
+}
+
+export type EventName = keyof Payloads;
+
+export type PayloadOf<Name extends EventName> = Payloads[Name] & { sessionKey: string };
+
+export type SessionEvent = {
+  [Name in EventName]: {
+    event: Name;
+    payload: PayloadOf<Name>;
+    /** The conversation at the top of its tree. */
+    root: string;
+    at: number;
+    /** Its place in the event log. Token deltas and activity are not stored, and have none. */
+    seq?: number;
+  };
+}[EventName];
+
+export const EVENT_NAMES: readonly EventName[] = [
+  "chat",
+  "subagent.spawned",
+  "subagent.status",
+  "subagent.message",
+  "subagent.completed",
+  "session.status",
+  "session.activity",
+  "session.changed",
+  "approval.requested",
+  "approval.resolved",
+  "request.ended",
+];

@@ -1,0 +1,47 @@
+// Every stored tool call gets exactly one result, and it gets it here.
+import { createHash } from "node:crypto";
+import type { Json } from "../sessions/entries.ts";
+import { addEvidence, tally } from "../sessions/evidence.ts";
+import type { OpenCall, Run, Session } from "../store/records.ts";
+import type { Tx } from "./tx.ts";
+
+/** A session that has gone through more files than this forgets the versions of the oldest. */
+const MAX_SEEN_FILES = 500;
+
+export interface CallResult {
+  text: string;
+  isError?: boolean;
+  data?: Json;
+  touched?: { read?: string; written?: string; fetched?: string };
+  saw?: { path: string; version: string };
+  /** Why the tool did not run, if it did not. */
+  unrun?: "denied" | "invalid" | "ended";
+}
+
+export const INTERRUPTED = "This call was interrupted, and may or may not have happened. Check before you repeat it.";
+
+export function changeCall(tx: Tx, run: Run, id: string, change: Partial<OpenCall>): void {
+  tx.runs.update(run, { calls: run.calls.map((call) => (call.id === id ? { ...call, ...change } : call)) });
+}
+
+export async function addResult(tx: Tx, session: Session, run: Run, call: OpenCall & { args?: string }, result: CallResult): Promise<void> {
+  const { isError, data, touched, saw, unrun } = result;
+  const { id, name } = call;
+  await tx.append(session, run, { role: "tool", callId: id, name, text: tx.core.redact(result.text), isError, data });
+
+  const signature = isError && createHash("sha1").update(`${name} ${call.args}`).digest("base64");
+  tx.runs.update(run, {
+    calls: run.calls.filter((open) => open.id !== id),
+    failing: signature ? { signature, times: run.failing?.signature === signature ? run.failing.times + 1 : 1 } : undefined,
+    evidence: addEvidence(run.evidence, {
+      tools: unrun ? {} : { [name]: 1 },
+      read: tally(touched?.read),
+      written: tally(touched?.written),
+      fetched: tally(touched?.fetched),
+      denied: tally(unrun === "denied" ? name : undefined),
+    }),
+  });
+  if (!saw) return;
+  const others = Object.entries(session.seen).filter(([path]) => path !== saw.path);
+  tx.sessions.update(session, { seen: Object.fromEntries([...others.slice(1 - MAX_SEEN_FILES), [saw.path, saw.version]]) });
+}

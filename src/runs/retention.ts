@@ -1,0 +1,50 @@
+// Removes what ended more than `session.retentionDays` ago. Conversations and unfinished work are never touched.
+import type { Session } from "../store/records.ts";
+import { type Core, read, type Tx, transact } from "./tx.ts";
+
+/** Small enough that no client notices a batch. */
+const BATCH = 100;
+const DAY_MS = 86_400_000;
+
+export async function removeSession(tx: Tx, session: Session): Promise<void> {
+  const { key, transcript } = session;
+  await tx.runs.flush();
+  await tx.sql("DELETE FROM entries WHERE transcript = ?", transcript);
+  await tx.sql("DELETE FROM entries WHERE transcript IN (SELECT transcript FROM retired WHERE session = ?)", key);
+  await tx.sql("DELETE FROM retired WHERE session = ?", key);
+  await tx.sql("DELETE FROM runs WHERE session = ? AND ended_at IS NOT NULL", key);
+  await tx.sessions.remove(session);
+  tx.transcripts.forget(session);
+}
+
+/** Removes one batch of each kind, and says whether it found anything. */
+export async function removeExpired(core: Core): Promise<boolean> {
+  const cutoff = Math.floor(core.clock.now() - core.settings.current().config.session.retentionDays * DAY_MS);
+  const old = await read(core, (tx) => tx.sessions.where("depth > 0 AND live_until < ? LIMIT ?", cutoff, BATCH));
+  const removed = await Promise.all(
+    old.map(({ key, root }) =>
+      transact(core, root, async (tx) => {
+        const [session] = await tx.sessions.where("id = ? AND live_until < ?", key, cutoff);
+        if (!session || (await tx.runs.count("root = ? AND busy = 1 AND session = ?", root, key)) > 0) return false;
+        await removeSession(tx, session);
+        return true;
+      }),
+    ),
+  );
+  const others = await transact(core, undefined, async ({ sql }) => {
+    const retired = await sql<{ transcript: string }>("SELECT transcript FROM retired WHERE at < ? LIMIT ?", cutoff, BATCH);
+    for (const { transcript } of retired) {
+      await sql("DELETE FROM entries WHERE transcript = ?", transcript);
+      await sql("DELETE FROM retired WHERE transcript = ?", transcript);
+    }
+    const requests = await sql<{ id: string }>("SELECT id FROM requests WHERE ended_at < ? LIMIT ?", cutoff, BATCH);
+    for (const { id } of requests) {
+      await sql("DELETE FROM runs WHERE request = ? AND busy = 0", id);
+      await sql("DELETE FROM requests WHERE id = ?", id);
+    }
+    const oldest = "SELECT seq FROM events ORDER BY seq LIMIT ?";
+    const events = await sql(`DELETE FROM events WHERE seq IN (${oldest}) AND at < ? RETURNING seq`, BATCH * 10, cutoff);
+    return retired.length + requests.length + events.length;
+  });
+  return others > 0 || removed.includes(true);
+}
