@@ -1,6 +1,6 @@
 // Which tools a session has, from the config in force now. Every layer only narrows, and deny wins.
 import type { ToolsConfig } from "../config/schema.ts";
-import type { Agent, Settings } from "../config/settings.ts";
+import type { Agent, Role, Settings } from "../config/settings.ts";
 import { TOOL_GROUPS } from "../config/tool-names.ts";
 import type { Lineage, Link } from "../sessions/lineage.ts";
 import { covers } from "./patterns.ts";
@@ -27,7 +27,9 @@ export interface Policy {
 }
 
 const DELEGATION = TOOL_GROUPS["group:sessions"] ?? [];
-const OPT_IN = ["list_capabilities", "compose_subagent"];
+export const OPT_IN = ["list_capabilities", "compose_subagent"];
+
+const REMOVED_ROLE: Pick<Role, "allowTools"> = { allowTools: [] };
 
 /** The lowest cap on the way down binds, so delegating to another agent never deepens a tree. */
 export const depthCap = (settings: Settings, lineage: Lineage): number =>
@@ -94,7 +96,7 @@ export const neverGated = (tool: string): boolean => tool === "report" || DELEGA
 
 /** What the spawn asked for. A role is its parent's agent's to define; one that has since been removed allows nothing. */
 function spawnLayers(link: Link, parent: Agent | undefined): Layer[] {
-  const role = link.role === undefined ? undefined : (parent?.subagents.roles.get(link.role) ?? { allowTools: [] });
+  const role = link.role === undefined ? undefined : (parent?.subagents.roles.get(link.role) ?? REMOVED_ROLE);
   return [
     { name: `role ${link.role}`, allow: role?.allowTools },
     { name: "the spawn's tools list", allow: link.tools },

@@ -16,6 +16,8 @@ export interface CallResult {
   saw?: { path: string; version: string };
   /** Why the tool did not run, if it did not. */
   unrun?: "denied" | "invalid" | "ended";
+  /** Why a hook or a person denied it. The parent is told. */
+  reason?: string;
 }
 
 export const INTERRUPTED = "This call was interrupted, and may or may not have happened. Check before you repeat it.";
@@ -25,7 +27,7 @@ export function changeCall(tx: Tx, run: Run, id: string, change: Partial<OpenCal
 }
 
 export async function addResult(tx: Tx, session: Session, run: Run, call: OpenCall & { args?: string }, result: CallResult): Promise<void> {
-  const { isError, data, touched, saw, unrun } = result;
+  const { isError, data, touched, saw, unrun, reason } = result;
   const { id, name } = call;
   await tx.append(session, run, { role: "tool", callId: id, name, text: tx.core.redact(result.text), isError, data });
 
@@ -38,7 +40,7 @@ export async function addResult(tx: Tx, session: Session, run: Run, call: OpenCa
       read: tally(touched?.read),
       written: tally(touched?.written),
       fetched: tally(touched?.fetched),
-      denied: tally(unrun === "denied" ? name : undefined),
+      denied: tally(unrun === "denied" ? [name, reason].filter(Boolean).join(": ") : undefined),
     }),
   });
   if (!saw) return;

@@ -97,6 +97,8 @@ export interface OpenCall {
   startedAt?: number;
   /** The runs that it spawned or waits for, so that resuming it spawns nothing. */
   children?: readonly string[];
+  /** What its result should say of the tools that those children lack. */
+  warning?: string;
   /** What a hook or a person said of it. */
   gate?: Gate;
 }

@@ -1,0 +1,87 @@
+// The loop. A transaction stores what came of the last piece of work and takes the run as far as it can go without
+// the outside world; then comes the next piece of work, until the run waits or ends.
+import assert from "node:assert";
+import type { Job } from "../lanes/scheduler.ts";
+import { prompts } from "../prompts/prompts.ts";
+import { enforceBudget } from "../runs/cancel.ts";
+import { decline, mailFor, readMail } from "../runs/mail.ts";
+import { isChild, limitsOn } from "../runs/sessions.ts";
+import { settle } from "../runs/settle.ts";
+import { liveChildren, moveRun } from "../runs/state.ts";
+import { type Tx, transact } from "../runs/tx.ts";
+import type { Run, Wait } from "../store/records.ts";
+import { askModel } from "./ask-model.ts";
+import { runCalls } from "./calls.ts";
+import { isSummary } from "./compact.ts";
+import { finish, nudge } from "./finish.ts";
+import { nextMove } from "./next.ts";
+import { armTimeout, claim, resume } from "./slot.ts";
+import type { Engine, Step, Work } from "./step.ts";
+
+export async function advance(engine: Engine, job: Job, signal: AbortSignal): Promise<void> {
+  let next = await transact(engine, job.root, async (tx) => proceed(engine, tx, await claim(tx, job)));
+  while (next) {
+    const { work, session, run } = next;
+    const disarm = armTimeout(engine, session, run);
+    const store = signal.aborted ? undefined : await work(signal).finally(disarm);
+    disarm();
+    next = await transact(engine, job.root, async (tx) => proceed(engine, tx, await resume(tx, run, signal.aborted), store));
+  }
+}
+
+async function proceed(engine: Engine, tx: Tx, run: Run | undefined, store?: (step: Step) => Promise<void>) {
+  if (!run) return undefined;
+  const session = await tx.sessions.get(run.session);
+  const agent = tx.settings.agents.get(session.agentId);
+  if (!agent) return void (await settle(tx, run, { status: "failed", message: `agent ${session.agentId} is no longer configured` }));
+  const step = { engine, tx, session, run, agent };
+  await store?.(step);
+  while (run.state === "running") {
+    const next = await makeMove(step);
+    if (typeof next === "function") {
+      tx.runs.update(run, { held: true });
+      return { work: next, session, run };
+    }
+    if (next) await moveRun(tx, run, { state: "waiting", wait: next });
+  }
+  await enforceBudget(tx, run.request, false);
+  return undefined;
+}
+
+async function makeMove(step: Step): Promise<Work | Wait | undefined | void> {
+  const { tx, session, run } = step;
+  const window = await tx.transcripts.window(session);
+  const entries = window.filter((entry) => entry.seq >= run.firstSeq && !isSummary(entry));
+  const isBusy = run.calls.length > 0;
+  const mail = isBusy ? [] : await mailFor(tx, run);
+  const pending = isBusy || !isChild(session) ? [] : (await liveChildren(tx, session)).map(({ id }) => id);
+  const move = nextMove({ run, isChild: isChild(session), entries, hasMail: mail.length > 0, hasLiveChildren: pending.length > 0, maxSteps: maxStepsOf(step) });
+
+  switch (move.do) {
+    case "calls": {
+      const answer = entries.findLast((entry) => entry.role === "assistant");
+      assert(answer?.role === "assistant", "open calls come from the latest answer");
+      return (await enforceBudget(tx, run.request, false)) ? undefined : runCalls(step, answer);
+    }
+    case "model":
+      return (await enforceBudget(tx, run.request, true)) ? undefined : askModel(step, window);
+    case "read mail":
+      return readMail(tx, session, run, mail);
+    case "wait":
+      await decline(tx, run);
+      return { on: "children", pending };
+    case "continue":
+      return nudge(step, "continuation", prompts.continuation);
+    case "wrap up":
+      tx.runs.update(run, { wrapUp: move.reason });
+      return nudge(step, "final_answer", prompts.wrapUp(move));
+    case "finish":
+      return finish(step, entries);
+  }
+}
+
+function maxStepsOf({ tx, session, agent }: Step): number {
+  if (!isChild(session)) return agent.maxSteps;
+  const { roles, maxSteps } = limitsOn(tx.settings, session);
+  return roles.get(session.lineage.at(-1)?.role ?? "")?.maxSteps ?? maxSteps;
+}

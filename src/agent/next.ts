@@ -1,0 +1,45 @@
+// What a run does next, read from its record and its transcript. A run that comes back after a crash is asked the
+// same question, so recovery has no code of its own.
+import { type Entry, type NudgeReason, textOf } from "../sessions/entries.ts";
+import type { Run } from "../store/records.ts";
+
+const MAX_IDENTICAL_FAILURES = 5;
+
+export interface Situation {
+  run: Pick<Run, "calls" | "yielded" | "steps" | "failing" | "wrapUp">;
+  isChild: boolean;
+  /** The run's own entries, without summaries. */
+  entries: readonly Entry[];
+  hasMail: boolean;
+  hasLiveChildren: boolean;
+  maxSteps: number;
+}
+
+export type Move = { do: "calls" | "read mail" | "model" | "wait" | "continue" | "finish" } | { do: "wrap up"; reason: string };
+
+export const isNudge = (entry: Entry | undefined, reason?: NudgeReason): boolean =>
+  entry?.role === "user" && entry.source === "nudge" && (!reason || entry.reason === reason);
+
+export function nextMove({ run, isChild, entries, hasMail, hasLiveChildren, maxSteps }: Situation): Move {
+  if (run.calls.length > 0) return { do: "calls" };
+  if (run.yielded) return { do: "finish" };
+  const last = entries.at(-1);
+  const answer = last?.role === "assistant" ? textOf(last.parts) : undefined;
+  // A conversation's run ends at its answer; mail that came meanwhile wakes another.
+  if (hasMail && (isChild || answer === undefined)) return { do: "read mail" };
+  const mustWait = isChild && hasLiveChildren;
+
+  if (answer === undefined) {
+    const reason = run.wrapUp ? undefined : reasonToWrapUp(run, maxSteps);
+    if (!reason) return { do: "model" };
+    // Its last call should have every report to draw on.
+    return mustWait ? { do: "wait" } : { do: "wrap up", reason };
+  }
+  if (!answer.trim() && !isNudge(entries.at(-2))) return { do: "continue" };
+  return { do: mustWait ? "wait" : "finish" };
+}
+
+function reasonToWrapUp({ steps, failing }: Situation["run"], maxSteps: number): string | undefined {
+  if (failing && failing.times >= MAX_IDENTICAL_FAILURES) return `the same tool call failed ${failing.times} times in a row`;
+  return steps >= maxSteps ? `the limit of ${maxSteps} steps (maxSteps) was reached` : undefined;
+}

@@ -1,0 +1,64 @@
+// A run's time in a lane slot. Interruptions are counted when it is claimed, so a run that crashes the process cannot
+// do so for ever; every later write checks the claim's epoch, so a worker that has been replaced changes nothing.
+import { messageOf } from "../base/errors.ts";
+import type { Job } from "../lanes/scheduler.ts";
+import { isChild, limitsOn } from "../runs/sessions.ts";
+import { settle } from "../runs/settle.ts";
+import { moveRun } from "../runs/state.ts";
+import { type Core, type Tx, transact } from "../runs/tx.ts";
+import type { Run, Session } from "../store/records.ts";
+
+const MAX_INTERRUPTIONS = 3;
+const MAX_ABSENCE_MINUTES = 120;
+
+/** A worker holds a run only between transactions. */
+export function letGo(tx: Tx, run: Run): void {
+  if (!run.held) return;
+  tx.runs.update(run, { held: false });
+  if (run.state === "ended") tx.signal({ type: "released", run: run.id, root: run.root });
+}
+
+/** The run, if there is anything for it to do. */
+export async function claim(tx: Tx, job: Job): Promise<Run | undefined> {
+  const run = await tx.runs.find(job.run);
+  if (!run) return undefined;
+  letGo(tx, run);
+  if (run.state === "ended") return undefined;
+  if (run.wait && (run.wait.until ?? Infinity) > tx.now) {
+    if (run.wait.until) tx.wake(run, run.wait.until);
+    return undefined;
+  }
+  const wasCutOff = run.state === "running";
+  const interruptions = run.interruptions + Number(wasCutOff);
+  const cause =
+    interruptions >= MAX_INTERRUPTIONS
+      ? `interrupted ${interruptions} times without progress`
+      : wasCutOff && tx.now - run.steppedAt > MAX_ABSENCE_MINUTES * 60_000 && `interrupted more than ${MAX_ABSENCE_MINUTES} minutes ago`;
+  if (cause) return void (await settle(tx, run, { status: "failed", message: cause }));
+  await moveRun(tx, run, { state: "running", epoch: run.epoch + 1, interruptions, startedAt: run.startedAt ?? tx.now, steppedAt: tx.now });
+  return run;
+}
+
+/** The run, if this worker may go on with it. One that is `leaving` puts it back in the queue. */
+export async function resume(tx: Tx, { id, epoch }: Run, leaving: boolean): Promise<Run | undefined> {
+  const run = await tx.runs.find(id);
+  if (run?.epoch !== epoch) return undefined;
+  letGo(tx, run);
+  if (run.state === "ended") return undefined;
+  tx.runs.update(run, { usedMs: run.usedMs + tx.now - run.steppedAt, steppedAt: tx.now });
+  if (leaving) return void (await moveRun(tx, run, { state: "queued" }));
+  tx.runs.update(run, { interruptions: 0 });
+  return run;
+}
+
+/** Ends a child's run when its time in slots is up, whether or not its work heeds the abort. The result disarms it. */
+export function armTimeout(core: Core, session: Session, { id, epoch, usedMs, root }: Run): () => void {
+  const seconds = isChild(session) && (session.runTimeoutSeconds ?? limitsOn(core.settings.current(), session).runTimeoutSeconds);
+  if (!seconds) return () => {};
+  return core.clock.after(seconds * 1000 - usedMs, () => {
+    transact(core, root, async (tx) => {
+      const run = await tx.runs.find(id);
+      if (run?.epoch === epoch) await settle(tx, run, { status: "failed", message: `timed out after ${seconds} s` });
+    }).catch((error: unknown) => core.log.error(`Cannot time out ${session.key}. ${messageOf(error)}`));
+  });
+}

@@ -1,0 +1,40 @@
+import type { LRUCache } from "lru-cache";
+import type { Agent } from "../config/settings.ts";
+import type { Rest } from "../models/attempts.ts";
+import type { CallModel } from "../models/model.ts";
+import type { Core, Tx } from "../runs/tx.ts";
+import type { Run, Session } from "../store/records.ts";
+import type { Tool } from "../tools/tool.ts";
+
+/** A tool call that a model has just made, anywhere in a tree. */
+export interface ToolCallInfo {
+  tool: string;
+  args: unknown;
+  sessionKey: string;
+  agentId: string;
+  /** Session keys, from the conversation down to the caller. */
+  lineage: readonly string[];
+}
+
+/** `allow` raises no objection; the config's policy and approvals still apply. */
+export type ToolVerdict = "allow" | "ask" | "deny" | { deny: string } | undefined;
+
+export interface Engine extends Core {
+  callModel: CallModel;
+  /** The tools that reach outside the store. `list` gives the same array for as long as they are the same. */
+  tools: { list(): readonly Tool[]; ready(): Promise<void> };
+  onToolCall?(call: ToolCallInfo): ToolVerdict | Promise<ToolVerdict>;
+  rests: LRUCache<string, Rest>;
+}
+
+/** A run, inside one of its transactions. */
+export interface Step {
+  engine: Engine;
+  tx: Tx;
+  session: Session;
+  run: Run;
+  agent: Agent;
+}
+
+/** What a run does between two transactions. It gives back the way to store what came of it. */
+export type Work = (signal: AbortSignal) => Promise<(step: Step) => Promise<void>>;

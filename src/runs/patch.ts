@@ -1,0 +1,18 @@
+import { knownModel } from "../models/known.ts";
+import type { Session } from "../store/records.ts";
+import type { Tx } from "./tx.ts";
+
+/** What is left out stays as it is; null goes back to the agent's own. */
+export interface Patch {
+  model?: string | null;
+  instructions?: string | null;
+  tags?: readonly string[] | null;
+}
+
+/** Children that are spawned from now on inherit all three. */
+export function patchSession(tx: Tx, session: Session, { model, instructions, tags }: Patch): void {
+  if (model !== undefined) tx.sessions.update(session, { model: model === null ? undefined : knownModel(tx.settings, model) });
+  if (instructions !== undefined) tx.sessions.update(session, { instructions: instructions || undefined });
+  if (tags !== undefined) tx.sessions.update(session, { tags: [...new Set(tags)] });
+  tx.emit("session.changed", { sessionKey: session.key, change: "patched" });
+}

@@ -1,0 +1,30 @@
+import { createRequire } from "node:module";
+import type { Ajv2020 } from "ajv/dist/2020.js";
+import { messageOf, Refusal } from "../../base/errors.ts";
+
+type Schema = Record<string, unknown>;
+
+/** Throws a `Refusal` for a schema that is not one. */
+export function checkerFor({ $schema: _dialect, $async: _async, ...schema }: Schema): (value: unknown) => string | undefined {
+  // Loaded on first use, and with require: this runs in a transaction, which must not wait for anything.
+  const library: { Ajv2020: typeof Ajv2020 } = createRequire(import.meta.url)("ajv/dist/2020.js");
+  // An instance remembers every schema that it has compiled, so none is kept.
+  const ajv = new library.Ajv2020({ strict: false, logger: false, meta: false, validateSchema: false });
+  try {
+    const fits = ajv.compile(schema);
+    return (value) => (fits(value) ? undefined : ajv.errorsText(fits.errors, { dataVar: "answer" }));
+  } catch (error) {
+    throw new Refusal(`outputSchema is not a valid JSON Schema: ${messageOf(error)}`);
+  }
+}
+
+/** An answer as JSON that fits, or why it is not. Models often put JSON in a code fence. */
+export function fit(schema: Schema, answer: string): { json: string } | { fault: string } {
+  const json = (/^```(?:json)?\n(.*)\n```$/s.exec(answer)?.[1] ?? answer).trim();
+  try {
+    const fault = checkerFor(schema)(JSON.parse(json));
+    return fault ? { fault } : { json };
+  } catch (error) {
+    return { fault: `it is not JSON (${messageOf(error)})` };
+  }
+}

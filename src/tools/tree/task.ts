@@ -1,0 +1,123 @@
+// From what a model asks for to a task that may be spawned. Every way to delegate comes through here.
+import * as z from "zod";
+import { Refusal } from "../../base/errors.ts";
+import { brief } from "../../base/text.ts";
+import { findModel } from "../../config/models.ts";
+import type { Agent, ModelChain, Settings } from "../../config/settings.ts";
+import { knownModel } from "../../models/known.ts";
+import { CHARS_PER_TOKEN, tokensInAll } from "../../models/size.ts";
+import { covers } from "../../policy/patterns.ts";
+import { policyFor } from "../../policy/tools.ts";
+import { prompts } from "../../prompts/prompts.ts";
+import { checkSize } from "../../runs/mail.ts";
+import { senderRulesOf } from "../../runs/send.ts";
+import { agentOf } from "../../runs/sessions.ts";
+import type { Lineage } from "../../sessions/lineage.ts";
+import type { Task } from "../../store/records.ts";
+import { checkerFor } from "./output-schema.ts";
+import type { TreeCall } from "./tool.ts";
+
+/** The rest of a window is left for the system prompt, the tools and the child's own work. */
+const MAX_FORK_SHARE = 0.8;
+
+export const taskText = z.string().trim().min(1);
+
+export const spawnOptions = z
+  .object({
+    agentId: z.string(),
+    role: z.string(),
+    model: z.string(),
+    context: z.string(),
+    tools: z.array(z.string().max(200)).max(200),
+    fork: z.boolean(),
+    outputSchema: z.looseObject({}),
+    runTimeoutSeconds: z.number().min(0),
+  })
+  .partial();
+
+export type Wish = z.output<typeof spawnOptions> & { task: string; label?: string; composed?: { instructions: string } };
+
+export function roster({ id, subagents }: Agent, { agents }: Settings): string {
+  const roles = [...subagents.roles].map(([name, { description }]) => `- ${name}: ${description}`);
+  const allowed = subagents.allowAgents.map((other) => `- ${other}: ${agents.get(other)?.description ?? (other === id ? "You." : "")}`);
+  const isAlone = !subagents.requireAgentId && subagents.allowAgents.every((other) => other === id);
+  const heading = subagents.requireAgentId ? "agentId (required):" : "agentId (by default your own):";
+  return ["role:", ...roles, ...(isAlone ? [] : [heading, ...allowed])].join("\n");
+}
+
+function targetOf(settings: Settings, agent: Agent, agentId: string | undefined): Agent {
+  const { allowAgents, requireAgentId } = agent.subagents;
+  const allowed = `Allowed: ${allowAgents.join(", ") || "none"}.${requireAgentId ? "" : " Leave agentId out to run as yourself."}`;
+  if (!agentId && requireAgentId) throw new Refusal(`Refused: name an agentId (requireAgentId). ${allowed}`, "FORBIDDEN");
+  if (!agentId) return agent;
+  if (allowAgents.includes(agentId.toLowerCase())) return agentOf(settings, agentId.toLowerCase());
+  throw new Refusal(`Refused: agent "${brief(agentId, 64)}" is not in allowAgents. ${allowed}`, "FORBIDDEN");
+}
+
+/** Models often fill an optional argument with "" or []; that counts as leaving it out. */
+export async function taskFor(wish: Wish, { tx, session, run, agent, answer, toolNames }: TreeCall): Promise<Task> {
+  const { settings } = tx;
+  const target = targetOf(settings, agent, wish.agentId);
+  const { roles } = agent.subagents;
+  const role = wish.role ? roles.get(wish.role) : undefined;
+  if (wish.role && !role) throw new Refusal(`There is no role "${brief(wish.role, 64)}". The roles are: ${[...roles.keys()].join(", ")}.`);
+  const unknown = wish.tools?.find((pattern) => !toolNames.some((name) => covers([pattern], name)));
+  if (unknown !== undefined) throw new Refusal(`There is no tool "${unknown}". The tools are: ${toolNames.join(", ")}.`);
+  const outputSchema = Object.keys(wish.outputSchema ?? {}).length > 0 ? wish.outputSchema : undefined;
+  if (outputSchema) checkerFor(outputSchema);
+
+  const model: ModelChain | undefined = wish.model
+    ? knownModel(settings, wish.model)
+    : (role?.model ?? agent.subagents.model ?? (target === agent ? session.model : undefined));
+  const schemaNote = outputSchema && prompts.outputSchema({ schema: JSON.stringify(outputSchema) });
+  const text = [wish.task, wish.context && `Background:\n${wish.context}`, schemaNote].filter(Boolean).join("\n\n");
+  checkSize(text, "task");
+
+  const fork = wish.fork ? { from: session.windowFrom, to: answer.seq } : undefined;
+  if (fork) {
+    const [ref] = model ?? target.model;
+    const window = findModel(settings.providers, ref)?.contextWindow ?? Infinity;
+    const tokens = Math.ceil(tokensInAll(await tx.transcripts.window(session)) + text.length / CHARS_PER_TOKEN);
+    if (tokens > window * MAX_FORK_SHARE) {
+      throw new Refusal(`Refused: a fork of about ${tokens} tokens would not fit the context window of ${ref} (${window}). Pass what it needs in context.`, "LIMIT");
+    }
+  }
+  const lineage: Lineage = [
+    ...session.lineage.map((link) => ({ model: answer.model, ...link })),
+    { agentId: target.id, role: wish.role || undefined, tools: wish.tools?.length || wish.composed ? wish.tools : undefined, composed: wish.composed && true },
+  ];
+  return {
+    runId: tx.core.clock.uuid(),
+    parent: { session: session.key, run: run.id },
+    request: run.request,
+    text,
+    fork,
+    createdAt: tx.now,
+    setup: {
+      agentId: target.id,
+      lineage,
+      senderRules: senderRulesOf(settings, session, run),
+      model,
+      instructions: [session.instructions, wish.composed?.instructions].filter(Boolean).join("\n\n") || undefined,
+      tags: session.tags,
+      label: brief(wish.label ?? "", 80) || undefined,
+      runTimeoutSeconds: wish.runTimeoutSeconds,
+      outputSchema,
+    },
+  };
+}
+
+/** Tools that the parent may count on the child having, since its agent or the spawn names them, and that it lacks. */
+export function withheld({ setup }: Task, { tx: { settings }, agent, toolNames }: TreeCall): string | undefined {
+  const { agentId, lineage, senderRules } = setup;
+  const link = lineage.at(-1);
+  if (!link || (agentId === agent.id && !link.tools)) return undefined;
+  const [model] = setup.model ?? agentOf(settings, agentId).model;
+  const unbound = policyFor(settings, { lineage: [{ agentId }, link], model, senderRules: [] });
+  const actual = policyFor(settings, { lineage, model, senderRules });
+  const lacking = toolNames.flatMap((name) => {
+    const layer = (link.tools?.includes(name) || !unbound.removedBy(name)) && actual.removedBy(name);
+    return layer && layer !== "maxSpawnDepth" ? `${name} (${layer})` : [];
+  });
+  return lacking.length > 0 ? `The child lacks these tools: ${lacking.join(", ")}.` : undefined;
+}

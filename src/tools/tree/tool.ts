@@ -1,0 +1,53 @@
+// A tool that works only on the tree. It runs inside the step's transaction, so its work and its result are one commit.
+import type * as z from "zod";
+import type { Agent, Settings } from "../../config/settings.ts";
+import type { ToolSpec } from "../../models/model.ts";
+import type { CallResult } from "../../runs/results.ts";
+import type { Tx } from "../../runs/tx.ts";
+import type { AssistantEntry, Entry } from "../../sessions/entries.ts";
+import type { OpenCall, Run, Session, Wait } from "../../store/records.ts";
+import { parametersOf, parseArgs } from "../tool.ts";
+
+export interface TreeCall {
+  tx: Tx;
+  session: Session;
+  run: Run;
+  agent: Agent;
+  call: OpenCall;
+  /** The model's answer that made the call. */
+  answer: Entry & AssistantEntry;
+  /** The tools that the caller has, and the names of all that exist. */
+  tools: readonly ToolSpec[];
+  toolNames: readonly string[];
+}
+
+export interface TreeTool {
+  name: string;
+  /** One that runs `alone` starts after the calls before it, and holds up those after it. */
+  kind: "tree" | "alone";
+  spec(agent: Agent, settings: Settings): ToolSpec;
+  /** With a `wait` it is asked again whenever its run wakes. It throws a `Refusal` only before it has changed anything. */
+  run(args: unknown, call: TreeCall): Promise<CallResult | { wait: Wait }>;
+}
+
+export function treeTool<Args>(definition: {
+  name: string;
+  kind?: TreeTool["kind"];
+  description: string | ((agent: Agent, settings: Settings) => string);
+  schema: z.ZodType<Args>;
+  run(args: Args, call: TreeCall): Promise<CallResult | { wait: Wait }>;
+}): TreeTool {
+  const { name, kind = "tree", description, schema, run } = definition;
+  let parameters: ToolSpec["parameters"] | undefined;
+  return {
+    name,
+    kind,
+    spec(agent, settings) {
+      parameters ??= parametersOf(schema);
+      return { name, description: typeof description === "string" ? description : description(agent, settings), parameters };
+    },
+    run: (args, call) => run(parseArgs(schema, args), call),
+  };
+}
+
+export const json = (value: unknown): CallResult => ({ text: JSON.stringify(value) });
