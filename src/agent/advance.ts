@@ -25,7 +25,9 @@ export async function advance(engine: Engine, job: Job, signal: AbortSignal): Pr
     const disarm = armTimeout(engine, session, run);
     const store = signal.aborted ? undefined : await work(signal).finally(disarm);
     disarm();
-    next = await transact(engine, job.root, async (tx) => proceed(engine, tx, await resume(tx, run, signal.aborted), store));
+    next = await transact(engine, job.root, async (tx) =>
+      proceed(engine, tx, await resume(tx, run, signal.aborted), store),
+    );
   }
 }
 
@@ -33,7 +35,11 @@ async function proceed(engine: Engine, tx: Tx, run: Run | undefined, store?: (st
   if (!run) return undefined;
   const session = await tx.sessions.get(run.session);
   const agent = tx.settings.agents.get(session.agentId);
-  if (!agent) return void (await settle(tx, run, { status: "failed", message: `agent ${session.agentId} is no longer configured` }));
+  if (!agent)
+    return void (await settle(tx, run, {
+      status: "failed",
+      message: `agent ${session.agentId} is no longer configured`,
+    }));
   const step = { engine, tx, session, run, agent };
   await store?.(step);
   while (run.state === "running") {
@@ -48,14 +54,22 @@ async function proceed(engine: Engine, tx: Tx, run: Run | undefined, store?: (st
   return undefined;
 }
 
-async function makeMove(step: Step): Promise<Work | Wait | undefined | void> {
+/** Gives what to do outside the transaction, or what to wait for, or nothing if the move was all made here. */
+async function makeMove(step: Step): Promise<Work | Wait | undefined> {
   const { tx, session, run } = step;
   const window = await tx.transcripts.window(session);
   const entries = window.filter((entry) => entry.seq >= run.firstSeq && !isSummary(entry));
   const isBusy = run.calls.length > 0;
   const mail = isBusy ? [] : await mailFor(tx, run);
   const pending = isBusy || !isChild(session) ? [] : (await liveChildren(tx, session)).map(({ id }) => id);
-  const move = nextMove({ run, isChild: isChild(session), entries, hasMail: mail.length > 0, hasLiveChildren: pending.length > 0, maxSteps: maxStepsOf(step) });
+  const move = nextMove({
+    run,
+    isChild: isChild(session),
+    entries,
+    hasMail: mail.length > 0,
+    hasLiveChildren: pending.length > 0,
+    maxSteps: maxStepsOf(step),
+  });
 
   switch (move.do) {
     case "calls": {
@@ -66,18 +80,22 @@ async function makeMove(step: Step): Promise<Work | Wait | undefined | void> {
     case "model":
       return (await enforceBudget(tx, run.request, true)) ? undefined : askModel(step, window);
     case "read mail":
-      return readMail(tx, session, run, mail);
+      await readMail(tx, session, run, mail);
+      break;
     case "wait":
       await decline(tx, run);
       return { on: "children", pending };
     case "continue":
-      return nudge(step, "continuation", prompts.continuation);
+      await nudge(step, "continuation", prompts.continuation);
+      break;
     case "wrap up":
       tx.runs.update(run, { wrapUp: move.reason });
-      return nudge(step, "final_answer", prompts.wrapUp(move));
+      await nudge(step, "final_answer", prompts.wrapUp(move));
+      break;
     case "finish":
-      return finish(step, entries);
+      await finish(step, entries);
   }
+  return undefined;
 }
 
 function maxStepsOf({ tx, session, agent }: Step): number {

@@ -23,19 +23,27 @@ export async function askModel(step: Step, window: readonly Entry[]): Promise<Wo
   const { engine, tx, session, run, agent } = step;
   const chain = session.model ?? agent.model;
   const attempts = attemptsFor(tx.settings, agent, chain, tx.now);
-  const plan = planAttempt(attempts, run.trouble ?? NO_TROUBLE, { rests: engine.rests, now: tx.now, random: engine.clock.random });
+  const plan = planAttempt(attempts, run.trouble ?? NO_TROUBLE, {
+    rests: engine.rests,
+    now: tx.now,
+    random: engine.clock.random,
+  });
   if (plan.do === "wait") {
     tx.runs.update(run, { trouble: plan.trouble });
     return { on: "retry", until: plan.trouble.retryAt };
   }
   if (plan.do === "fail") {
-    const message = plan.message || `agent ${agent.id} has no credential for ${chain.join(" or ")}; add one with "ramify auth add"`;
+    const message =
+      plan.message || `agent ${agent.id} has no credential for ${chain.join(" or ")}; add one with "ramify auth add"`;
     await settle(tx, run, { status: "failed", message });
     return undefined;
   }
 
   const { attempt } = plan;
-  const kit = kitFor(tx.settings, engine.tools.list(), session, { model: attempt.model.ref, senderRules: senderRulesOf(tx.settings, session, run) });
+  const kit = kitFor(tx.settings, engine.tools.list(), session, {
+    model: attempt.model.ref,
+    senderRules: senderRulesOf(tx.settings, session, run),
+  });
   const summary = compaction(step, window, attempt.model, kit.tokens);
   const messages = shownOf(window);
   const prompt: Prompt = summary?.prompt ?? {
@@ -45,7 +53,8 @@ export async function askModel(step: Step, window: readonly Entry[]): Promise<Wo
     plainMessages: session.plainUpTo > 0 ? messages.findLastIndex(({ seq }) => seq < session.plainUpTo) + 1 : 0,
   };
   const last = messages.at(-1);
-  const firstByteMs = last?.role === "user" && last.source === "announce" ? agent.subagents.announceTimeoutMs : undefined;
+  const firstByteMs =
+    last?.role === "user" && last.source === "announce" ? agent.subagents.announceTimeoutMs : undefined;
   const stream = summary ? undefined : replyStream(engine, run);
   const request = await tx.requests.get(run.request);
   tx.requests.update(request, { modelCalls: request.modelCalls + 1 });
@@ -53,19 +62,44 @@ export async function askModel(step: Step, window: readonly Entry[]): Promise<Wo
 
   return async (signal) => {
     const onText = (delta: string): void => (signal.aborted ? undefined : stream?.push(delta));
-    const result: ModelResult = await engine.callModel({ ...prompt, ...attempt, idleMs: agent.modelIdleSeconds * 1000, firstByteMs, signal, onText });
+    const result: ModelResult = await engine.callModel({
+      ...prompt,
+      ...attempt,
+      idleMs: agent.modelIdleSeconds * 1000,
+      firstByteMs,
+      signal,
+      onText,
+    });
     if (!result.ok) return (next) => storeFault(next, attempt, result.fault);
     if (!signal.aborted) stream?.end();
     // A model that was offered no tools has none.
-    const parts = prompt.tools.length === 0 && (summary || run.wrapUp) ? result.parts.filter(({ type }) => type !== "call") : result.parts;
+    const parts =
+      prompt.tools.length === 0 && (summary || run.wrapUp)
+        ? result.parts.filter(({ type }) => type !== "call")
+        : result.parts;
     const calls = await Promise.all(callsOf(parts).map((call) => openCall(step, call)));
     return async (next) => {
       const { tx, session, run } = next;
       await charge(tx, session, run, attempt.model.ref, result.usage);
       if (summary) return summary.store(next, textOf(parts));
-      const { seq } = await tx.append(session, run, { role: "assistant", parts, model: attempt.model.ref, usage: result.usage });
-      tx.runs.update(run, { steps: run.steps + 1, trouble: undefined, calls, replySeq: visible(textOf(parts)) ? seq : run.replySeq });
-      tx.emit("session.activity", { sessionKey: session.key, runId: run.id, tools: calls.map(({ name }) => name), usage: result.usage });
+      const { seq } = await tx.append(session, run, {
+        role: "assistant",
+        parts,
+        model: attempt.model.ref,
+        usage: result.usage,
+      });
+      tx.runs.update(run, {
+        steps: run.steps + 1,
+        trouble: undefined,
+        calls,
+        replySeq: visible(textOf(parts)) ? seq : run.replySeq,
+      });
+      tx.emit("session.activity", {
+        sessionKey: session.key,
+        runId: run.id,
+        tools: calls.map(({ name }) => name),
+        usage: result.usage,
+      });
     };
   };
 }
@@ -76,9 +110,16 @@ async function openCall({ engine, session }: Step, { id, name, args }: ToolCall)
   const lineage = [...session.ancestors.map(({ key }) => key), session.key];
   let gate: Gate | undefined;
   try {
-    const verdict = await engine.onToolCall({ tool: name, args: parseArguments(args), sessionKey: session.key, agentId: session.agentId, lineage });
+    const verdict = await engine.onToolCall({
+      tool: name,
+      args: parseArguments(args),
+      sessionKey: session.key,
+      agentId: session.agentId,
+      lineage,
+    });
     if (verdict === "ask") gate = { verdict };
-    else if (verdict && verdict !== "allow") gate = { verdict: "deny", reason: (verdict !== "deny" && verdict.deny) || "a hook refused it" };
+    else if (verdict && verdict !== "allow")
+      gate = { verdict: "deny", reason: (verdict !== "deny" && verdict.deny) || "a hook refused it" };
   } catch (error) {
     engine.log.error(`onToolCall failed for ${name}: ${messageOf(error)}`);
     gate = { verdict: "deny", reason: "a hook that checks it failed" };
@@ -91,11 +132,17 @@ async function storeFault({ engine, tx, session, run }: Step, attempt: Attempt, 
   const { model, credential } = attempt;
   const message = engine.redact(fault.message);
   engine.log.warn(`${model.ref}${credential ? ` (${credential.label})` : ""} failed for ${session.key}: ${message}`);
-  if (fault.kind === "signature" && session.plainUpTo < session.length) return tx.sessions.update(session, { plainUpTo: session.length });
+  if (fault.kind === "signature" && session.plainUpTo < session.length)
+    return tx.sessions.update(session, { plainUpTo: session.length });
   if (fault.kind === "overflow" && trouble.overflows < MAX_OVERFLOWS) {
     return tx.runs.update(run, { trouble: { ...trouble, overflows: trouble.overflows + 1, compact: true } });
   }
   const rest = restAfter(fault, tx.now);
   if (rest) engine.rests.set(restKey(attempt), rest);
-  tx.runs.update(run, { trouble: { ...trouble, faults: [...trouble.faults, { ...fault, message, model: model.ref, credential: credential?.id }] } });
+  tx.runs.update(run, {
+    trouble: {
+      ...trouble,
+      faults: [...trouble.faults, { ...fault, message, model: model.ref, credential: credential?.id }],
+    },
+  });
 }

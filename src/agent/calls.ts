@@ -18,7 +18,9 @@ type Call = OpenCall & { args: string };
 export function parseArguments(text: string): Json | undefined {
   try {
     // Models often send null for an argument that they mean to leave out.
-    return Object.fromEntries(Object.entries<Json>(JSON.parse(text.trim() || "{}")).filter(([, value]) => value !== null));
+    return Object.fromEntries(
+      Object.entries<Json>(JSON.parse(text.trim() || "{}")).filter(([, value]) => value !== null),
+    );
   } catch {
     return undefined;
   }
@@ -27,10 +29,21 @@ export function parseArguments(text: string): Json | undefined {
 /** The result of a call that must not start, by the config in force now. */
 function refusalOf(kit: Kit, { name, args, gate }: Call): CallResult | undefined {
   const yours = (): string => `Your tools are: ${kit.specs.map((spec) => spec.name).join(", ") || "none"}.`;
-  if (!kit.tools.has(name)) return { text: `There is no tool "${brief(name, 80)}". ${yours()}`, isError: true, unrun: "invalid" };
+  if (!kit.tools.has(name))
+    return { text: `There is no tool "${brief(name, 80)}". ${yours()}`, isError: true, unrun: "invalid" };
   const layer = kit.removedBy(name);
-  if (layer) return { text: `Refused: you do not have ${name} (${layer}). Do without it, or say what you could not do. ${yours()}`, isError: true, unrun: "denied" };
-  if (parseArguments(args) === undefined) return { text: "The arguments are not valid JSON. Call it again with a JSON object.", isError: true, unrun: "invalid" };
+  if (layer)
+    return {
+      text: `Refused: you do not have ${name} (${layer}). Do without it, or say what you could not do. ${yours()}`,
+      isError: true,
+      unrun: "denied",
+    };
+  if (parseArguments(args) === undefined)
+    return {
+      text: "The arguments are not valid JSON. Call it again with a JSON object.",
+      isError: true,
+      unrun: "invalid",
+    };
   return gate?.verdict === "deny" ? denied(gate.reason) : undefined;
 }
 
@@ -77,7 +90,8 @@ export async function runCalls(step: Step, answer: Entry & AssistantEntry): Prom
       if (early) await finish(early);
       continue;
     }
-    const isGated = !isResumed && !neverGated(tool.name) && (call.gate !== undefined || kit.policy.needsApproval(tool.name));
+    const isGated =
+      !isResumed && !neverGated(tool.name) && (call.gate !== undefined || kit.policy.needsApproval(tool.name));
     const isAlone = isGated || tool.kind === "effect" || tool.kind === "alone";
     if (isAlone && outside.length + waits.length > 0) break;
 
@@ -122,7 +136,13 @@ function merge(waits: readonly Wait[]): Wait | undefined {
 }
 
 function outsideWork({ tx, session, agent }: Step, kit: Kit, calls: readonly { tool: Tool; call: Call }[]): Work {
-  const context = { settings: tx.settings, agent, sessionKey: session.key, sandbox: kit.policy.sandbox, seen: session.seen };
+  const context = {
+    settings: tx.settings,
+    agent,
+    sessionKey: session.key,
+    sandbox: kit.policy.sandbox,
+    seen: session.seen,
+  };
   return async (signal) => {
     const finished = await Promise.all(
       calls.map(async ({ tool, call }): Promise<[Call, CallResult]> => {

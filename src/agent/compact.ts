@@ -35,7 +35,9 @@ function sizeOf(window: readonly Entry[], fixedTokens: number): number {
   const at = window.findLastIndex((entry) => entry.role === "assistant" || isSummary(entry));
   const last = window[at];
   const usage = last?.role === "assistant" ? last.usage : undefined;
-  const counted = usage ? usage.input + usage.cacheRead + usage.cacheWrite + usage.output + tokensInAll(window.slice(at + 1)) : 0;
+  const counted = usage
+    ? usage.input + usage.cacheRead + usage.cacheWrite + usage.output + tokensInAll(window.slice(at + 1))
+    : 0;
   return Math.max(counted, fixedTokens + tokensInAll(shownOf(window)));
 }
 
@@ -56,7 +58,8 @@ function digest(entries: readonly Entry[], room: number): string {
   const kept = entries.filter((entry, index) => isSummary(entry) || entries.length - index <= room / MIN_ENTRY_CHARS);
   const texts = kept.map((entry) => `${speakerOf(entry)}: ${wordsOf(entry)}`);
   let limit = room;
-  while (limit > MIN_ENTRY_CHARS && texts.reduce((sum, text) => sum + Math.min(text.length, limit), 0) > room) limit *= 0.7;
+  while (limit > MIN_ENTRY_CHARS && texts.reduce((sum, text) => sum + Math.min(text.length, limit), 0) > room)
+    limit *= 0.7;
   return texts.map((text) => clip(text, Math.floor(limit))).join("\n\n");
 }
 
@@ -66,7 +69,12 @@ interface Compaction {
 }
 
 /** The summary that is due, if one is. After a provider's own refusal nothing is kept, and each try is half the last. */
-export function compaction({ run }: Step, window: readonly Entry[], { contextWindow }: Model, fixedTokens: number): Compaction | undefined {
+export function compaction(
+  { run }: Step,
+  window: readonly Entry[],
+  { contextWindow }: Model,
+  fixedTokens: number,
+): Compaction | undefined {
   const { compact, overflows } = run.trouble ?? NO_TROUBLE;
   const size = sizeOf(window, fixedTokens);
   const latest = window.at(-1);
@@ -83,12 +91,19 @@ export function compaction({ run }: Step, window: readonly Entry[], { contextWin
 
   const text = digest(older, characters(SUMMARY_INPUT));
   return {
-    prompt: { system: prompts.summarise, messages: [{ role: "user", source: "summary", text }], tools: [], plainMessages: 0 },
+    prompt: {
+      system: prompts.summarise,
+      messages: [{ role: "user", source: "summary", text }],
+      tools: [],
+      plainMessages: 0,
+    },
     async store({ tx, session, run }, summary) {
       const windowFrom = shown[cut]?.seq ?? session.length;
       const opening = run.firstSeq < windowFrom ? await tx.transcripts.entry(session, run.firstSeq) : undefined;
       const { sessions } = await listBelow(tx, session, "children", MAX_CHILDREN_LISTED);
-      const live = sessions.filter(({ latest }) => latest.state !== "ended").map((child) => `- ${nameOf(child)}: ${child.task}`);
+      const live = sessions
+        .filter(({ latest }) => latest.state !== "ended")
+        .map((child) => `- ${nameOf(child)}: ${child.task}`);
       const sections = [
         prompts.summary({ summary: clip(summary.trim() || digest(older, characters(SUMMARY)), characters(SUMMARY)) }),
         live.length > 0 && `Your sub-agents that are still at work:\n${live.join("\n")}`,

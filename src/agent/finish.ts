@@ -37,7 +37,10 @@ export async function finish(step: Step, entries: readonly Entry[]): Promise<voi
     return settle(tx, run, { status: "failed", message: `its answer does not fit outputSchema: ${fitted.fault}` });
   }
   if (isEmpty && !isChild(session) && (run.replySeq === undefined || owesWord(run))) {
-    return settle(tx, run, { status: "failed", message: [completed.message, "the model's reply was empty"].filter(Boolean).join(", and ") });
+    return settle(tx, run, {
+      status: "failed",
+      message: [completed.message, "the model's reply was empty"].filter(Boolean).join(", and "),
+    });
   }
   const owed = await unpassed(step);
   if (owed.length === 0) return settle(tx, run, completed);

@@ -28,7 +28,12 @@ export interface Kit {
 
 const caches = new WeakMap<Settings, LRUCache<string, { kit: Kit; outside: readonly Tool[]; notes: Notes }>>();
 
-export function kitFor(settings: Settings, outside: readonly Tool[], session: Session, use: Omit<Subject, "lineage">): Kit {
+export function kitFor(
+  settings: Settings,
+  outside: readonly Tool[],
+  session: Session,
+  use: Omit<Subject, "lineage">,
+): Kit {
   const cache = caches.get(settings) ?? new LRUCache({ max: MAX_KITS });
   caches.set(settings, cache);
   const agent = agentOf(settings, session.agentId);
@@ -41,7 +46,9 @@ export function kitFor(settings: Settings, outside: readonly Tool[], session: Se
   const tools = new Map([...outside, ...treeTools].map((tool) => [tool.name, tool]));
   const removals = new Map([...tools.keys()].map((name) => [name, policy.removedBy(name)]));
   if (notes.skills.length === 0) removals.set("use_skill", "there are no skills");
-  const specs = [...tools.values()].filter(({ name }) => !removals.get(name)).map((tool) => ("spec" in tool ? tool.spec(agent, settings) : tool));
+  const specs = [...tools.values()]
+    .filter(({ name }) => !removals.get(name))
+    .map((tool) => ("spec" in tool ? tool.spec(agent, settings) : tool));
   const system = systemPrompt(settings, agent, session, notes, new Set(specs.map(({ name }) => name)));
   const tokens = (system.length + JSON.stringify(specs).length) / CHARS_PER_TOKEN;
   const kit: Kit = { system, specs, tools, policy, tokens, removedBy: (name) => removals.get(name) };
@@ -49,8 +56,17 @@ export function kitFor(settings: Settings, outside: readonly Tool[], session: Se
   return kit;
 }
 
-function systemPrompt(settings: Settings, agent: Agent, { lineage, instructions }: Session, notes: Notes, has: ReadonlySet<string>): string {
-  const ofRoles = lineage.map(({ role }, depth) => role && settings.agents.get(lineage[depth - 1]?.agentId ?? "")?.subagents.roles.get(role)?.instructions);
+function systemPrompt(
+  settings: Settings,
+  agent: Agent,
+  { lineage, instructions }: Session,
+  notes: Notes,
+  has: ReadonlySet<string>,
+): string {
+  const ofRoles = lineage.map(
+    ({ role }, depth) =>
+      role && settings.agents.get(lineage[depth - 1]?.agentId ?? "")?.subagents.roles.get(role)?.instructions,
+  );
   const skills = notes.skills.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   const sections = [
     agent.instructions,
@@ -61,5 +77,5 @@ function systemPrompt(settings: Settings, agent: Agent, { lineage, instructions 
     instructions,
     ...new Set(ofRoles),
   ];
-  return sections.flatMap((section) => (section && section.trim()) || []).join("\n\n");
+  return sections.flatMap((section) => (section || "").trim() || []).join("\n\n");
 }

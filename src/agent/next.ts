@@ -15,7 +15,8 @@ export interface Situation {
   maxSteps: number;
 }
 
-export type Move = { do: "calls" | "read mail" | "model" | "wait" | "continue" | "finish" } | { do: "wrap up"; reason: string };
+export type Move =
+  { do: "calls" | "read mail" | "model" | "wait" | "continue" | "finish" } | { do: "wrap up"; reason: string };
 
 export const isNudge = (entry: Entry | undefined, reason?: NudgeReason): boolean =>
   entry?.role === "user" && entry.source === "nudge" && (!reason || entry.reason === reason);
@@ -40,6 +41,7 @@ export function nextMove({ run, isChild, entries, hasMail, hasLiveChildren, maxS
 }
 
 function reasonToWrapUp({ steps, failing }: Situation["run"], maxSteps: number): string | undefined {
-  if (failing && failing.times >= MAX_IDENTICAL_FAILURES) return `the same tool call failed ${failing.times} times in a row`;
+  if (failing && failing.times >= MAX_IDENTICAL_FAILURES)
+    return `the same tool call failed ${failing.times} times in a row`;
   return steps >= maxSteps ? `the limit of ${maxSteps} steps (maxSteps) was reached` : undefined;
 }

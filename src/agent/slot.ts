@@ -33,9 +33,17 @@ export async function claim(tx: Tx, job: Job): Promise<Run | undefined> {
   const cause =
     interruptions >= MAX_INTERRUPTIONS
       ? `interrupted ${interruptions} times without progress`
-      : wasCutOff && tx.now - run.steppedAt > MAX_ABSENCE_MINUTES * 60_000 && `interrupted more than ${MAX_ABSENCE_MINUTES} minutes ago`;
+      : wasCutOff &&
+        tx.now - run.steppedAt > MAX_ABSENCE_MINUTES * 60_000 &&
+        `interrupted more than ${MAX_ABSENCE_MINUTES} minutes ago`;
   if (cause) return void (await settle(tx, run, { status: "failed", message: cause }));
-  await moveRun(tx, run, { state: "running", epoch: run.epoch + 1, interruptions, startedAt: run.startedAt ?? tx.now, steppedAt: tx.now });
+  await moveRun(tx, run, {
+    state: "running",
+    epoch: run.epoch + 1,
+    interruptions,
+    startedAt: run.startedAt ?? tx.now,
+    steppedAt: tx.now,
+  });
   return run;
 }
 
@@ -53,7 +61,8 @@ export async function resume(tx: Tx, { id, epoch }: Run, leaving: boolean): Prom
 
 /** Ends a child's run when its time in slots is up, whether or not its work heeds the abort. The result disarms it. */
 export function armTimeout(core: Core, session: Session, { id, epoch, usedMs, root }: Run): () => void {
-  const seconds = isChild(session) && (session.runTimeoutSeconds ?? limitsOn(core.settings.current(), session).runTimeoutSeconds);
+  const seconds =
+    isChild(session) && (session.runTimeoutSeconds ?? limitsOn(core.settings.current(), session).runTimeoutSeconds);
   if (!seconds) return () => {};
   return core.clock.after(seconds * 1000 - usedMs, () => {
     transact(core, root, async (tx) => {

@@ -3,7 +3,10 @@ import { SilenceFilter } from "../sessions/silence.ts";
 import type { Run } from "../store/records.ts";
 
 /** Streams one attempt's text to the people who wait on a run. Pieces that arrive together go out as one delta. */
-export function replyStream({ bus, clock }: Core, { audience, attempts, root }: Run): { push(text: string): void; end(): void } | undefined {
+export function replyStream(
+  { bus, clock }: Core,
+  { audience, attempts, root }: Run,
+): { push(text: string): void; end(): void } | undefined {
   if (audience.length === 0) return undefined;
   const filter = new SilenceFilter();
   // What an earlier step or a failed attempt streamed is not part of this reply.

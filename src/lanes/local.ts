@@ -59,7 +59,10 @@ export function localScheduler(settings: LiveSettings, clock: Clock): Scheduler 
     timers.get(job.run)?.();
     timers.delete(job.run);
     if (at > clock.now()) {
-      timers.set(job.run, clock.after(at - clock.now(), () => wake(job, at)));
+      timers.set(
+        job.run,
+        clock.after(at - clock.now(), () => wake(job, at)),
+      );
     } else if (lanes[job.lane].running.has(job.run)) {
       wokenInSlot.add(job.run);
     } else {

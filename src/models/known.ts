@@ -12,5 +12,8 @@ export function knownModel({ providers, agents }: Settings, ref: string): ModelC
   ]);
   const known = new Set([...used, ...listed]);
   if (known.has(ref)) return [ref];
-  throw new Refusal(`The config knows no model "${brief(ref, 80)}". It knows: ${[...known].slice(0, 40).join(", ")}.`, "NOT_FOUND");
+  throw new Refusal(
+    `The config knows no model "${brief(ref, 80)}". It knows: ${[...known].slice(0, 40).join(", ")}.`,
+    "NOT_FOUND",
+  );
 }

@@ -14,4 +14,5 @@ export function tokensIn(message: Message): number {
   return MESSAGE_TOKENS + characters / CHARS_PER_TOKEN + images * IMAGE_TOKENS;
 }
 
-export const tokensInAll = (messages: readonly Message[]): number => messages.reduce((sum, message) => sum + tokensIn(message), 0);
+export const tokensInAll = (messages: readonly Message[]): number =>
+  messages.reduce((sum, message) => sum + tokensIn(message), 0);

@@ -1,6 +1,7 @@
 import type { ToolRule } from "../config/schema.ts";
 import type { Agent, Settings } from "../config/settings.ts";
 import type { Sender } from "../sessions/lineage.ts";
+import { matchesWildcard } from "./patterns.ts";
 
 /** The `toolsBySender` rule now in force for a sender: the most specific match, and the agent's before the global one. */
 export function senderRule(settings: Settings, agent: Agent, sender: Sender): ToolRule | undefined {
@@ -16,4 +17,13 @@ export function senderRule(settings: Settings, agent: Agent, sender: Sender): To
     if (key) return rules.get(key);
   }
   return undefined;
+}
+
+/** Whether a list of people has this sender: by id, `<channel>:<id>`, `@username`, an IRC mask, or `*` for anyone. */
+export function namesSender(list: readonly string[], { channel, id, username }: Sender): boolean {
+  return list.some((item) => {
+    const name = item.toLowerCase().replace(new RegExp(`^${channel}:`), "");
+    if (name === "*" || name === id.toLowerCase() || (username && name === `@${username.toLowerCase()}`)) return true;
+    return channel === "irc" && name.includes("!") && matchesWildcard(name, id.toLowerCase());
+  });
 }

@@ -100,7 +100,10 @@ function spawnLayers(link: Link, parent: Agent | undefined): Layer[] {
   return [
     { name: `role ${link.role}`, allow: role?.allowTools },
     { name: "the spawn's tools list", allow: link.tools },
-    { name: "only a role that names it lets a sub-agent save", deny: role?.allowTools?.includes("memory_save") ? [] : ["memory_save"] },
+    {
+      name: "only a role that names it lets a sub-agent save",
+      deny: role?.allowTools?.includes("memory_save") ? [] : ["memory_save"],
+    },
     { name: "a composed worker cannot compose", deny: link.composed ? OPT_IN : [] },
   ];
 }
@@ -110,6 +113,9 @@ function delegationLayers({ id, tools, subagents }: Agent, atDepthCap: boolean):
   return [
     { name: "maxSpawnDepth", deny: atDepthCap ? DELEGATION : [] },
     { name: "allowAgents is empty and requireAgentId is set", deny: hasNobody ? DELEGATION : [] },
-    { name: `not named in agents.entries.${id}.tools.allow`, deny: OPT_IN.filter((tool) => !tools.allow?.includes(tool)) },
+    {
+      name: `not named in agents.entries.${id}.tools.allow`,
+      deny: OPT_IN.filter((tool) => !tools.allow?.includes(tool)),
+    },
   ];
 }

@@ -20,7 +20,8 @@ export const exactly = (args: Json): string =>
 
 export async function askApproval(tx: Tx, session: Session, run: Run, call: OpenCall, args: Json): Promise<Gate> {
   const request = await tx.requests.get(run.request);
-  if (request.unattended) return { verdict: "deny", reason: "it needs a person's approval, and this run is unattended" };
+  if (request.unattended)
+    return { verdict: "deny", reason: "it needs a person's approval, and this run is unattended" };
   const approval = tx.approvals.add({
     id: tx.core.clock.uuid().slice(-8),
     root: run.root,
@@ -51,14 +52,18 @@ export async function closeApproval(tx: Tx, id: string, approved: boolean): Prom
 export async function pendingApproval(tx: Tx, id: string): Promise<Approval> {
   const approval = await tx.approvals.find(id);
   if (approval && approval.expiresAt > tx.now && (!tx.root || approval.root === tx.root)) return approval;
-  throw new Refusal(`No approval "${brief(id, 40)}" is waiting here. It may have been answered, or have run out.`, "NOT_FOUND");
+  throw new Refusal(
+    `No approval "${brief(id, 40)}" is waiting here. It may have been answered, or have run out.`,
+    "NOT_FOUND",
+  );
 }
 
 export async function answerApproval(tx: Tx, id: string, approved: boolean): Promise<Approval> {
   const approval = await pendingApproval(tx, id);
   const run = await tx.runs.get(approval.runId);
   const gate: Gate = approved ? { verdict: "approved" } : { verdict: "deny", reason: "a person denied it" };
-  for (const call of run.calls) if (call.gate?.verdict === "asked" && call.gate.approval === id) changeCall(tx, run, call.id, { gate });
+  for (const call of run.calls)
+    if (call.gate?.verdict === "asked" && call.gate.approval === id) changeCall(tx, run, call.id, { gate });
   await closeApproval(tx, id, approved);
   if (run.state === "waiting") await moveRun(tx, run, { state: "queued" });
   return approval;

@@ -25,7 +25,9 @@ export async function charge(tx: Tx, session: Session, run: Run, model: string, 
   const request = await tx.requests.get(run.request);
   tx.requests.update(request, { usage: addUsage(request.usage, usage) });
   tx.runs.update(run, { usage: addUsage(run.usage, usage) });
-  tx.sessions.update(session, { usageByModel: { ...session.usageByModel, [model]: addUsage(session.usageByModel[model] ?? NO_USAGE, usage) } });
+  tx.sessions.update(session, {
+    usageByModel: { ...session.usageByModel, [model]: addUsage(session.usageByModel[model] ?? NO_USAGE, usage) },
+  });
   for (const { key } of session.ancestors) {
     const ancestor = await tx.sessions.find(key);
     if (ancestor) tx.sessions.update(ancestor, { descendantUsage: addUsage(ancestor.descendantUsage, usage) });

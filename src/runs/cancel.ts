@@ -25,7 +25,8 @@ export async function cancelRequests(
   notice?: (request: Request) => Promise<void>,
 ): Promise<Cancelled> {
   const ids = new Set(requests.map(({ id }) => id));
-  for (const request of requests) tx.requests.update(request, { endedAt: tx.now, shown: { status: "cancelled", text: message } });
+  for (const request of requests)
+    tx.requests.update(request, { endedAt: tx.now, shown: { status: "cancelled", text: message } });
 
   const mail = (await tx.inbox.where("session = ?", tx.root)).filter(({ request }) => ids.has(request));
   await tx.inbox.remove(mail);
@@ -52,7 +53,12 @@ export async function cancelRequests(
 
 /** Ends a session's run, its queued messages and all below it. A sub-agent's parent gets one report. */
 export async function cancelSession(tx: Tx, session: Session, message: string): Promise<Cancelled> {
-  if (!isChild(session)) return cancelRequests(tx, await tx.requests.where("root = ? AND ended_at IS NULL ORDER BY id", session.key), message);
+  if (!isChild(session))
+    return cancelRequests(
+      tx,
+      await tx.requests.where("root = ? AND ended_at IS NULL ORDER BY id", session.key),
+      message,
+    );
   const below = await cancelBelow(tx, session, message);
   const run = await liveRun(tx, session);
   if (run) await settle(tx, run, { status: "cancelled", message });

@@ -24,7 +24,10 @@ export async function checkRoomFor(tx: Tx, session: Session, text: string): Prom
   checkSize(text, "message");
   if (session.latest.state === "ended") return;
   if ((await tx.inbox.count("session = ? AND kind IN ('person', 'parent')", session.key)) < MAX_QUEUED_MESSAGES) return;
-  throw new Refusal(`${MAX_QUEUED_MESSAGES} messages are queued for this session, which is the limit. Wait, or stop it.`, "LIMIT");
+  throw new Refusal(
+    `${MAX_QUEUED_MESSAGES} messages are queued for this session, which is the limit. Wait, or stop it.`,
+    "LIMIT",
+  );
 }
 
 export async function post(tx: Tx, session: Session, request: string, letter: Letter): Promise<void> {
@@ -81,7 +84,8 @@ export async function take(tx: Tx, session: Session, run: Run, mail: readonly Nu
   if (isChild(session)) return;
   const request = await tx.requests.get(run.request);
   tx.requests.update(request, { heard: [...request.heard, ...reports] });
-  for (const other of new Set(mail.map((letter) => letter.request))) if (other !== run.request) await closeRequest(tx, other);
+  for (const other of new Set(mail.map((letter) => letter.request)))
+    if (other !== run.request) await closeRequest(tx, other);
 }
 
 /** Children's letters go in together, as one announce; what a person or the parent says is an entry of its own. */
@@ -96,7 +100,11 @@ export async function readMail(tx: Tx, session: Session, run: Run, mail: readonl
   for (const letter of mail) {
     if (letter.kind === "parent") await say({ source: "parent", text: prompts.fromParent(letter) });
     if (letter.kind !== "person") continue;
-    await say({ source: "person", text: isChild(session) ? prompts.fromPerson(letter) : letter.text, images: letter.images });
+    await say({
+      source: "person",
+      text: isChild(session) ? prompts.fromPerson(letter) : letter.text,
+      images: letter.images,
+    });
   }
 }
 
@@ -104,7 +112,8 @@ export async function readMail(tx: Tx, session: Session, run: Run, mail: readonl
 export async function decline(tx: Tx, run: Run, askers: readonly string[] = run.questions): Promise<void> {
   for (const id of run.questions.filter((asker) => askers.includes(asker))) {
     const child = await tx.runs.find(id);
-    if (child?.wait?.on === "answer") await post(tx, await tx.sessions.get(child.session), child.request, { kind: "declined" });
+    if (child?.wait?.on === "answer")
+      await post(tx, await tx.sessions.get(child.session), child.request, { kind: "declined" });
   }
   tx.runs.update(run, { questions: run.questions.filter((asker) => !askers.includes(asker)) });
 }

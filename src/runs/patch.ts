@@ -11,7 +11,8 @@ export interface Patch {
 
 /** Children that are spawned from now on inherit all three. */
 export function patchSession(tx: Tx, session: Session, { model, instructions, tags }: Patch): void {
-  if (model !== undefined) tx.sessions.update(session, { model: model === null ? undefined : knownModel(tx.settings, model) });
+  if (model !== undefined)
+    tx.sessions.update(session, { model: model === null ? undefined : knownModel(tx.settings, model) });
   if (instructions !== undefined) tx.sessions.update(session, { instructions: instructions || undefined });
   if (tags !== undefined) tx.sessions.update(session, { tags: [...new Set(tags)] });
   tx.emit("session.changed", { sessionKey: session.key, change: "patched" });

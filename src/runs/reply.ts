@@ -5,7 +5,13 @@ import { answer, tell } from "./requests.ts";
 import { isChild, nameOf } from "./sessions.ts";
 import type { Tx } from "./tx.ts";
 
-export async function replyToAudience(tx: Tx, session: Session, run: Run, { status, message }: Outcome, text: string): Promise<void> {
+export async function replyToAudience(
+  tx: Tx,
+  session: Session,
+  run: Run,
+  { status, message }: Outcome,
+  text: string,
+): Promise<void> {
   for (const { runId, request: id } of run.audience) {
     const request = await tx.requests.get(id);
     const speaker = request.session === session.key ? "" : `${nameOf(session)}: `;
@@ -22,7 +28,14 @@ export async function replyToAudience(tx: Tx, session: Session, run: Run, { stat
       const reports = await reportsOf(tx, isChild(session) ? run.heard : request.heard);
       tx.requests.update(request, { shown: { status, text: errorMessage }, heard: [] });
       if (reports.length === 0) await tell(tx, request, runId, { state: "error", errorMessage });
-      else await answer(tx, request, runId, status, `${errorMessage}\n\nIts sub-agents reported:\n\n${reportsInPlain(reports)}`);
+      else
+        await answer(
+          tx,
+          request,
+          runId,
+          status,
+          `${errorMessage}\n\nIts sub-agents reported:\n\n${reportsInPlain(reports)}`,
+        );
     }
   }
 }

@@ -74,7 +74,10 @@ export function reportForModel(report: Report, limit = Infinity) {
     usage: { tokens: tokensOf(usage), costUsd: usage.costUsd === null ? "unknown" : Number(usage.costUsd.toFixed(4)) },
     evidence: evidenceText(report.evidence),
     text,
-    cut: text.length < report.length ? `${count(report.length - text.length, "more character")}: sessions_history ${rest}` : undefined,
+    cut:
+      text.length < report.length
+        ? `${count(report.length - text.length, "more character")}: sessions_history ${rest}`
+        : undefined,
   };
 }
 

@@ -7,7 +7,15 @@ import type { Tx } from "./tx.ts";
 export type Origin = Pick<Request, "id" | "session" | "sender" | "route" | "unattended">;
 
 export const addRequest = (tx: Tx, origin: Origin): Request =>
-  tx.requests.add({ ...origin, root: tx.root, createdAt: tx.now, subagents: 0, modelCalls: 0, usage: NO_USAGE, heard: [] });
+  tx.requests.add({
+    ...origin,
+    root: tx.root,
+    createdAt: tx.now,
+    subagents: 0,
+    modelCalls: 0,
+    usage: NO_USAGE,
+    heard: [],
+  });
 
 export const finalOf = (text: string): ChatUpdate =>
   text ? { state: "final", message: { role: "assistant", content: [{ type: "text", text }] } } : { state: "final" };
@@ -21,14 +29,21 @@ export async function tell(
   buttons?: Outgoing["buttons"],
 ): Promise<void> {
   tx.emit("chat", { sessionKey: session, runId, ...update });
-  const text = update.state === "error" ? update.errorMessage : update.state === "final" && update.message?.content[0]?.text;
+  const text =
+    update.state === "error" ? update.errorMessage : update.state === "final" && update.message?.content[0]?.text;
   if (!route || !text) return;
   await tx.outbox.add({ route, text, buttons });
   tx.signal({ type: "outbox", channel: route.channel });
 }
 
 /** Gives the person an answer, which stands as the request's own until a later one. */
-export async function answer(tx: Tx, request: Request, runId: string, status: Outcome["status"], text: string): Promise<void> {
+export async function answer(
+  tx: Tx,
+  request: Request,
+  runId: string,
+  status: Outcome["status"],
+  text: string,
+): Promise<void> {
   if (text) tx.requests.update(request, { shown: { status, text } });
   await tell(tx, request, runId, finalOf(text));
 }

@@ -26,7 +26,13 @@ export function changeCall(tx: Tx, run: Run, id: string, change: Partial<OpenCal
   tx.runs.update(run, { calls: run.calls.map((call) => (call.id === id ? { ...call, ...change } : call)) });
 }
 
-export async function addResult(tx: Tx, session: Session, run: Run, call: OpenCall & { args?: string }, result: CallResult): Promise<void> {
+export async function addResult(
+  tx: Tx,
+  session: Session,
+  run: Run,
+  call: OpenCall & { args?: string },
+  result: CallResult,
+): Promise<void> {
   const { isError, data, touched, saw, unrun, reason } = result;
   const { id, name } = call;
   await tx.append(session, run, { role: "tool", callId: id, name, text: tx.core.redact(result.text), isError, data });
@@ -34,7 +40,9 @@ export async function addResult(tx: Tx, session: Session, run: Run, call: OpenCa
   const signature = isError && createHash("sha1").update(`${name} ${call.args}`).digest("base64");
   tx.runs.update(run, {
     calls: run.calls.filter((open) => open.id !== id),
-    failing: signature ? { signature, times: run.failing?.signature === signature ? run.failing.times + 1 : 1 } : undefined,
+    failing: signature
+      ? { signature, times: run.failing?.signature === signature ? run.failing.times + 1 : 1 }
+      : undefined,
     evidence: addEvidence(run.evidence, {
       tools: unrun ? {} : { [name]: 1 },
       read: tally(touched?.read),
@@ -45,5 +53,7 @@ export async function addResult(tx: Tx, session: Session, run: Run, call: OpenCa
   });
   if (!saw) return;
   const others = Object.entries(session.seen).filter(([path]) => path !== saw.path);
-  tx.sessions.update(session, { seen: Object.fromEntries([...others.slice(1 - MAX_SEEN_FILES), [saw.path, saw.version]]) });
+  tx.sessions.update(session, {
+    seen: Object.fromEntries([...others.slice(1 - MAX_SEEN_FILES), [saw.path, saw.version]]),
+  });
 }

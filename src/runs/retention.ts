@@ -1,10 +1,13 @@
 // Removes what ended more than `session.retentionDays` ago. Conversations and unfinished work are never touched.
+import { messageOf } from "../base/errors.ts";
 import type { Session } from "../store/records.ts";
 import { type Core, read, type Tx, transact } from "./tx.ts";
 
 /** Small enough that no client notices a batch. */
 const BATCH = 100;
 const DAY_MS = 86_400_000;
+const FIRST_SWEEP_MS = 1000;
+const SWEEP_MS = 3_600_000;
 
 export async function removeSession(tx: Tx, session: Session): Promise<void> {
   const { key, transcript } = session;
@@ -32,7 +35,11 @@ export async function removeExpired(core: Core): Promise<boolean> {
     ),
   );
   const others = await transact(core, undefined, async ({ sql }) => {
-    const retired = await sql<{ transcript: string }>("SELECT transcript FROM retired WHERE at < ? LIMIT ?", cutoff, BATCH);
+    const retired = await sql<{ transcript: string }>(
+      "SELECT transcript FROM retired WHERE at < ? LIMIT ?",
+      cutoff,
+      BATCH,
+    );
     for (const { transcript } of retired) {
       await sql("DELETE FROM entries WHERE transcript = ?", transcript);
       await sql("DELETE FROM retired WHERE transcript = ?", transcript);
@@ -43,8 +50,37 @@ export async function removeExpired(core: Core): Promise<boolean> {
       await sql("DELETE FROM requests WHERE id = ?", id);
     }
     const oldest = "SELECT seq FROM events ORDER BY seq LIMIT ?";
-    const events = await sql(`DELETE FROM events WHERE seq IN (${oldest}) AND at < ? RETURNING seq`, BATCH * 10, cutoff);
+    const events = await sql(
+      `DELETE FROM events WHERE seq IN (${oldest}) AND at < ? RETURNING seq`,
+      BATCH * 10,
+      cutoff,
+    );
     return retired.length + requests.length + events.length;
   });
   return others > 0 || removed.includes(true);
+}
+
+export function keepRetention(core: Core): { close(): Promise<void> } {
+  let closed = false;
+  let sweeping = Promise.resolve();
+  async function sweep(): Promise<void> {
+    try {
+      while (!closed && (await removeExpired(core)));
+    } catch (error) {
+      core.log.error(`Cannot remove old sessions. ${messageOf(error)}`);
+    }
+    if (!closed) cancel = sweepIn(SWEEP_MS);
+  }
+  const sweepIn = (ms: number): (() => void) =>
+    core.clock.after(ms, () => {
+      sweeping = sweep();
+    });
+  let cancel = sweepIn(FIRST_SWEEP_MS);
+  return {
+    async close() {
+      closed = true;
+      cancel();
+      await sweeping;
+    },
+  };
 }

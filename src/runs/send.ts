@@ -12,17 +12,29 @@ import { checkChildCap } from "./spawn.ts";
 import { liveChildren, liveRun, openRun } from "./state.ts";
 import type { Tx } from "./tx.ts";
 
-const distinct = (rules: readonly ToolRule[]): ToolRule[] => [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()];
+const distinct = (rules: readonly ToolRule[]): ToolRule[] => [
+  ...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values(),
+];
 
 /** The sender policy that binds a run now. It is what its children take as their snapshot. */
-export function senderRulesOf(settings: Settings, { lineage }: Session, { sender, senderRules }: Run): readonly ToolRule[] {
+export function senderRulesOf(
+  settings: Settings,
+  { lineage }: Session,
+  { sender, senderRules }: Pick<Run, "sender" | "senderRules">,
+): readonly ToolRule[] {
   if (!sender) return senderRules;
   const agents = [lineage[0], lineage.at(-1)].flatMap((link) => settings.agents.get(link?.agentId ?? "") ?? []);
   return distinct([...senderRules, ...agents.flatMap((agent) => senderRule(settings, agent, sender) ?? [])]);
 }
 
 /** A conversation queues the message for a run of its own. A child reads it at its next step, and answers the person. */
-export async function sendAsPerson(tx: Tx, session: Session, origin: Origin, text: string, images?: Image[]): Promise<void> {
+export async function sendAsPerson(
+  tx: Tx,
+  session: Session,
+  origin: Origin,
+  text: string,
+  images?: Image[],
+): Promise<void> {
   agentOf(tx.settings, session.agentId);
   await checkRoomFor(tx, session, text);
   const { id, sender } = addRequest(tx, origin);
@@ -40,7 +52,8 @@ export async function sendAsParent(tx: Tx, parent: Session, from: Run, child: Se
   await checkRoomFor(tx, child, text);
   const live = await liveRun(tx, child);
   if (!live?.parent) {
-    if (child.lineage.at(-1)?.composed) throw new Refusal(`${child.handle} was composed for one task, which is over. Compose another.`);
+    if (child.lineage.at(-1)?.composed)
+      throw new Refusal(`${child.handle} was composed for one task, which is over. Compose another.`);
     checkChildCap(tx, parent, (await liveChildren(tx, parent)).length);
   }
   const run = live ?? (await openRun(tx, child, { id: tx.core.clock.uuid(), request: from.request }));

@@ -10,12 +10,16 @@ type Place = Pick<Session, "key" | "root" | "ancestors" | "path" | "handle" | "t
 
 export const isChild = ({ key, root }: Session): boolean => key !== root;
 
-export const nameOf = ({ handle, label, key }: Session): string => (handle && label ? `${handle} (${label})` : (handle ?? key));
+export const nameOf = ({ handle, label, key }: Session): string =>
+  handle && label ? `${handle} (${label})` : (handle ?? key);
 
 export function agentOf(settings: Settings, agentId: string): Agent {
   const agent = settings.agents.get(agentId);
   if (agent) return agent;
-  throw new Refusal(`No agent "${agentId}" is configured. The agents are: ${[...settings.agents.keys()].join(", ")}.`, "NOT_FOUND");
+  throw new Refusal(
+    `No agent "${agentId}" is configured. The agents are: ${[...settings.agents.keys()].join(", ")}.`,
+    "NOT_FOUND",
+  );
 }
 
 /** A child runs under the limits of the agent that spawned it. */
@@ -54,11 +58,19 @@ export async function openSession(tx: Tx, keyText: string): Promise<Session> {
   if (found) return found;
   const link = { agentId: agentOf(tx.settings, agentId).id, ...(key === mainKey(agentId) && { main: true as const }) };
   tx.emit("session.changed", { sessionKey: key, change: "created" });
-  return addSession(tx, { agentId, lineage: [link], senderRules: [], tags: [] }, { key, root: key, ancestors: [], path: "" });
+  return addSession(
+    tx,
+    { agentId, lineage: [link], senderRules: [], tags: [] },
+    { key, root: key, ancestors: [], path: "" },
+  );
 }
 
 /** Runs `body` with the tree of the session that `keyText` names to itself. */
-export async function inTreeOf<Result>(core: Core, keyText: string, body: (tx: Tx, key: string) => Promise<Result>): Promise<Result> {
+export async function inTreeOf<Result>(
+  core: Core,
+  keyText: string,
+  body: (tx: Tx, key: string) => Promise<Result>,
+): Promise<Result> {
   const { key, isSubagent } = parseKey(keyText, core.settings.current().defaultAgent.id);
   const root = isSubagent ? (await read(core, (tx) => storedSession(tx, key))).root : key;
   return transact(core, root, (tx) => body(tx, key));

@@ -50,7 +50,13 @@ export async function cancelBelow(tx: Tx, top: Session, message: string | undefi
   return below.length;
 }
 
-async function end(tx: Tx, session: Session, run: Run, outcome: Outcome, standIn?: string): Promise<Report | undefined> {
+async function end(
+  tx: Tx,
+  session: Session,
+  run: Run,
+  outcome: Outcome,
+  standIn?: string,
+): Promise<Report | undefined> {
   for (const call of run.calls) {
     if (call.gate?.verdict === "asked") await closeApproval(tx, call.gate.approval, false);
     const cause = `The run ended (${outcome.message ?? outcome.status}).`;
@@ -79,7 +85,10 @@ async function end(tx: Tx, session: Session, run: Run, outcome: Outcome, standIn
   tx.emit("subagent.completed", { ...report, parentKey: run.parent.session });
   if (run.parent.session !== run.root) {
     const above = await tx.runs.get(run.parent.run);
-    tx.runs.update(above, { usage: addUsage(above.usage, run.usage), evidence: addEvidence(above.evidence, run.evidence) });
+    tx.runs.update(above, {
+      usage: addUsage(above.usage, run.usage),
+      evidence: addEvidence(above.evidence, run.evidence),
+    });
   }
   return report;
 }

@@ -11,7 +11,8 @@ import { addSession, nameOf } from "./sessions.ts";
 import { liveChildren, openRun } from "./state.ts";
 import type { Tx } from "./tx.ts";
 
-const limitsOf = ({ settings }: Tx, { agentId }: Session): SubagentSettings => (settings.agents.get(agentId) ?? settings.defaultAgent).subagents;
+const limitsOf = ({ settings }: Tx, { agentId }: Session): SubagentSettings =>
+  (settings.agents.get(agentId) ?? settings.defaultAgent).subagents;
 
 export function checkChildCap(tx: Tx, parent: Session, active: number): void {
   if (active < limitsOf(tx, parent).maxChildrenPerAgent) return;
@@ -22,14 +23,23 @@ export function checkChildCap(tx: Tx, parent: Session, active: number): void {
 }
 
 /** Grants all of `tasks` or none. Past the child cap they wait their turn if `mayQueue`, and are refused if not. */
-export async function spawn(tx: Tx, parent: Session, run: Run, tasks: readonly Task[], mayQueue: boolean): Promise<Session[]> {
+export async function spawn(
+  tx: Tx,
+  parent: Session,
+  run: Run,
+  tasks: readonly Task[],
+  mayQueue: boolean,
+): Promise<Session[]> {
   const { maxChildrenPerAgent, maxTotalPerSession } = limitsOf(tx, parent);
   const active = (await liveChildren(tx, parent)).length;
   if (!mayQueue) checkChildCap(tx, parent, active);
 
   const checkTotal = (key: string, whose: string, used: number, limit: number): void => {
     if (used + tasks.length <= limit) return;
-    throw new Refusal(`Refused: ${whose} has used ${used} of its ${count(limit, "sub-agent")} (${key}). Do the rest yourself.`, "LIMIT");
+    throw new Refusal(
+      `Refused: ${whose} has used ${used} of its ${count(limit, "sub-agent")} (${key}). Do the rest yourself.`,
+      "LIMIT",
+    );
   };
   if (maxTotalPerSession !== undefined) {
     const granted = parent.spawned - parent.spawnedBeforeReset + (await tx.tasks.count("parent = ?", parent.key));
@@ -76,14 +86,30 @@ async function start(tx: Tx, parent: Session, task: Task): Promise<Session> {
     subagentRole: depth < depthCap(tx.settings, lineage) ? "orchestrator" : "leaf",
   });
   const role = lineage.at(-1)?.role;
-  tx.emit("subagent.spawned", { sessionKey: key, runId, parentKey: parent.key, agentId, depth, number, handle, label, role, task: summary });
+  tx.emit("subagent.spawned", {
+    sessionKey: key,
+    runId,
+    parentKey: parent.key,
+    agentId,
+    depth,
+    number,
+    handle,
+    label,
+    role,
+    task: summary,
+  });
 
   for (const entry of fork ? await tx.transcripts.range(parent, fork.from, fork.to) : []) {
     await tx.transcripts.append(child, entry, entry.runId, entry.at);
   }
   // A provider's signatures are for the prompt that it saw, and the child's is another.
   tx.sessions.update(child, { plainUpTo: child.length });
-  const run = await openRun(tx, child, { id: runId, request: task.request, parent: task.parent, createdAt: task.createdAt });
+  const run = await openRun(tx, child, {
+    id: runId,
+    request: task.request,
+    parent: task.parent,
+    createdAt: task.createdAt,
+  });
   await tx.append(child, run, { role: "user", source: "parent", text: task.text });
   return child;
 }

@@ -30,13 +30,25 @@ export async function moveRun(tx: Tx, run: Run, change: Pick<Run, "state"> & Par
   const session = await tx.sessions.get(run.session);
   const { id: runId, state } = run;
   const { status, message } = describe(run);
-  tx.sessions.update(session, { latest: { runId, state, status, message, startedAt: run.createdAt, changedAt: tx.now } });
-  tx.emit(isChild(session) ? "subagent.status" : "session.status", { sessionKey: session.key, runId, state, status, statusMessage: message });
+  tx.sessions.update(session, {
+    latest: { runId, state, status, message, startedAt: run.createdAt, changedAt: tx.now },
+  });
+  tx.emit(isChild(session) ? "subagent.status" : "session.status", {
+    sessionKey: session.key,
+    runId,
+    state,
+    status,
+    statusMessage: message,
+  });
   const due = dueAt(run);
   if (due !== undefined) tx.wake(run, due);
 }
 
-export async function openRun(tx: Tx, session: Session, purpose: Pick<Run, "id" | "request"> & Partial<Run>): Promise<Run> {
+export async function openRun(
+  tx: Tx,
+  session: Session,
+  purpose: Pick<Run, "id" | "request"> & Partial<Run>,
+): Promise<Run> {
   assert(session.latest.state === "ended", "a session does one run at a time");
   const run = tx.runs.add({
     root: session.root,

@@ -19,7 +19,8 @@ export interface Stopped extends Cancelled {
 /** What is left to do, outside the transaction that began it. */
 export type Later<Result> = () => Promise<Result>;
 
-const isWithin = (session: Session, key: string): boolean => session.key === key || session.ancestors.some((above) => above.key === key);
+const isWithin = (session: Session, key: string): boolean =>
+  session.key === key || session.ancestors.some((above) => above.key === key);
 
 /** Ended runs at or below `key` that a worker still holds, by id, with their sessions' names. */
 async function stillHeld(tx: Tx, key: string): Promise<Map<string, string>> {
@@ -61,7 +62,10 @@ async function released(core: Core, root: string, key: string, deadline: number)
 
 export async function stop(tx: Tx, session: Session, message: string): Promise<Later<Stopped>> {
   const cancelled = await cancelSession(tx, session, message);
-  return async () => ({ ...cancelled, stuck: await released(tx.core, session.root, session.key, tx.now + PATIENCE_MS) });
+  return async () => ({
+    ...cancelled,
+    stuck: await released(tx.core, session.root, session.key, tx.now + PATIENCE_MS),
+  });
 }
 
 /** Stops one run and what it spawned. A conversation's run stands for the message that it serves. */
@@ -79,7 +83,8 @@ export async function abortRun(tx: Tx, runId: string): Promise<boolean> {
 }
 
 export function stoppedText({ subagents, turns, stuck }: Stopped): string {
-  const done = subagents > 0 ? `Stopped ${count(subagents, "sub-agent")}.` : turns > 0 ? "Stopped." : "Nothing was running.";
+  const done =
+    subagents > 0 ? `Stopped ${count(subagents, "sub-agent")}.` : turns > 0 ? "Stopped." : "Nothing was running.";
   return stuck.length > 0 ? `${done} Not stopped after 10 s: ${stuck.join(", ")}.` : done;
 }
 
@@ -101,7 +106,8 @@ async function whenStill(
   }
   return async () => {
     const stuck = await released(core, root, key, deadline);
-    if (stuck.length > 0) throw new Refusal(`Nothing was ${verb}: ${stuck.join(", ")} did not stop within 10 s. Try again.`, "UNAVAILABLE");
+    if (stuck.length > 0)
+      throw new Refusal(`Nothing was ${verb}: ${stuck.join(", ")} did not stop within 10 s. Try again.`, "UNAVAILABLE");
     const later = await transact(core, root, (next) => whenStill(next, key, verb, change, deadline));
     return subagents + (await later());
   };
@@ -113,13 +119,22 @@ export const reset = (tx: Tx, key: string): Promise<Later<number>> =>
     await tx.sql("INSERT INTO retired (transcript, session, at) VALUES (?, ?, ?)", session.transcript, key, tx.now);
     tx.transcripts.forget(session);
     const empty = { transcript: tx.core.clock.uuid(), length: 0, windowFrom: 0, plainUpTo: 0, seen: {} };
-    tx.sessions.update(session, { ...empty, spawnedBeforeReset: session.spawned, usageByModel: {}, descendantUsage: NO_USAGE });
+    tx.sessions.update(session, {
+      ...empty,
+      spawnedBeforeReset: session.spawned,
+      usageByModel: {},
+      descendantUsage: NO_USAGE,
+    });
     tx.emit("session.changed", { sessionKey: key, change: "reset" });
   });
 
 export const remove = (tx: Tx, key: string): Promise<Later<number>> =>
   whenStill(tx, key, "deleted", async (tx, top) => {
-    const below = await tx.sessions.where("root = ? AND depth > 0 AND path LIKE ?", top.root, isChild(top) ? `${top.path}.%` : "%");
+    const below = await tx.sessions.where(
+      "root = ? AND depth > 0 AND path LIKE ?",
+      top.root,
+      isChild(top) ? `${top.path}.%` : "%",
+    );
     for (const session of [...below, top]) await removeSession(tx, session);
     if (!isChild(top)) {
       await tx.flush();

@@ -22,7 +22,11 @@ export interface Core {
   redact(text: string): string;
 }
 
-export const jobOf = ({ id, root, session }: Run): Job => ({ run: id, root, lane: session === root ? "main" : "subagent" });
+export const jobOf = ({ id, root, session }: Run): Job => ({
+  run: id,
+  root,
+  lane: session === root ? "main" : "subagent",
+});
 
 export class Tx extends Tables {
   readonly core: Core;
@@ -78,7 +82,11 @@ export class Tx extends Tables {
 }
 
 /** Runs `body` with the tree `root` to itself. Without a root it may only read, or write rows that no tree shares. */
-export async function transact<Result>(core: Core, root: string | undefined, body: (tx: Tx) => Promise<Result>): Promise<Result> {
+export async function transact<Result>(
+  core: Core,
+  root: string | undefined,
+  body: (tx: Tx) => Promise<Result>,
+): Promise<Result> {
   const { tx, result } = await core.store.transact(root, async (sql) => {
     const tx = new Tx(core, root ?? "", sql);
     const result = await body(tx);
@@ -89,4 +97,5 @@ export async function transact<Result>(core: Core, root: string | undefined, bod
   return result;
 }
 
-export const read = <Result>(core: Core, body: (tx: Tx) => Promise<Result>): Promise<Result> => transact(core, undefined, body);
+export const read = <Result>(core: Core, body: (tx: Tx) => Promise<Result>): Promise<Result> =>
+  transact(core, undefined, body);

@@ -9,22 +9,40 @@ import { type Core, read } from "./tx.ts";
 /** Sessions are read a page to a transaction, so a long history holds up nobody. */
 const PAGE = 500;
 
-export type UsageSummary = { total: Usage } & Record<"byAgent" | "byModel" | "byTag" | "byBranch", Record<string, Usage>>;
+export type UsageSummary = { total: Usage } & Record<
+  "byAgent" | "byModel" | "byTag" | "byBranch",
+  Record<string, Usage>
+>;
 
 /** A branch is one of `top`'s children with all below it. Without `top` it is a conversation, and all are counted. */
 export async function usageSummary(core: Core, top?: Session): Promise<UsageSummary> {
-  const [byAgent, byModel, byTag, byBranch] = [new Map<string, Usage>(), new Map<string, Usage>(), new Map<string, Usage>(), new Map<string, Usage>()];
-  const add = (totals: Map<string, Usage>, name: string, usage: Usage) => totals.set(name, addUsage(totals.get(name) ?? NO_USAGE, usage));
+  const [byAgent, byModel, byTag, byBranch] = [
+    new Map<string, Usage>(),
+    new Map<string, Usage>(),
+    new Map<string, Usage>(),
+    new Map<string, Usage>(),
+  ];
+  const add = (totals: Map<string, Usage>, name: string, usage: Usage) =>
+    totals.set(name, addUsage(totals.get(name) ?? NO_USAGE, usage));
   const branchOf = (session: Session): string =>
-    !top ? session.root : session.key === top.key ? "itself" : (session.ancestors[top.ancestors.length + 1]?.name ?? nameOf(session));
+    !top
+      ? session.root
+      : session.key === top.key
+        ? "itself"
+        : (session.ancestors[top.ancestors.length + 1]?.name ?? nameOf(session));
   const counts = (session: Session): boolean =>
-    !top || session.key === top.key || ((!isChild(top) || session.path.startsWith(`${top.path}.`)) && Number.parseInt(numberUnder(top, session), 10) > top.spawnedBeforeReset);
+    !top ||
+    session.key === top.key ||
+    ((!isChild(top) || session.path.startsWith(`${top.path}.`)) &&
+      Number.parseInt(numberUnder(top, session), 10) > top.spawnedBeforeReset);
 
   let total = NO_USAGE;
   for (let after: string | undefined = ""; after !== undefined; ) {
     const from: string = after;
     const page: Session[] = await read(core, ({ sessions }) =>
-      top ? sessions.where("root = ? AND id > ? ORDER BY id LIMIT ?", top.root, from, PAGE) : sessions.where("id > ? ORDER BY id LIMIT ?", from, PAGE),
+      top
+        ? sessions.where("root = ? AND id > ? ORDER BY id LIMIT ?", top.root, from, PAGE)
+        : sessions.where("id > ? ORDER BY id LIMIT ?", from, PAGE),
     );
     for (const session of page.filter(counts)) {
       const usage = usageOf(session);

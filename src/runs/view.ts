@@ -12,10 +12,12 @@ const MAX_CHILDREN_NAMED = 200;
 /** Well under what a client may have buffered. */
 const MAX_HISTORY_CHARS = 2_000_000;
 
-export const modelOf = (settings: Settings, { model, agentId }: Session): string | undefined => (model ?? settings.agents.get(agentId)?.model)?.[0];
+export const modelOf = (settings: Settings, { model, agentId }: Session): string | undefined =>
+  (model ?? settings.agents.get(agentId)?.model)?.[0];
 
 export function rowOf(settings: Settings, session: Session) {
-  const { key, agentId, root, ancestors, subagentRole, handle, label, task, tags, createdAt, latest, descendantUsage } = session;
+  const { key, agentId, root, ancestors, subagentRole, handle, label, task, tags, createdAt, latest, descendantUsage } =
+    session;
   return {
     key,
     agentId,
@@ -49,7 +51,10 @@ export async function rowsOf(tx: Tx, sessions: readonly Session[]): Promise<Sess
   const rows: SessionRow[] = [];
   for (const session of sessions) {
     const query = "SELECT id FROM sessions WHERE parent = ? AND live_until > ? ORDER BY live_until DESC LIMIT ?";
-    const children = session.spawned > 0 ? await tx.sql<{ id: string }>(query, session.key, tx.now - LISTED_MS, MAX_CHILDREN_NAMED) : [];
+    const children =
+      session.spawned > 0
+        ? await tx.sql<{ id: string }>(query, session.key, tx.now - LISTED_MS, MAX_CHILDREN_NAMED)
+        : [];
     rows.push({ ...rowOf(tx.settings, session), childSessions: children.map(({ id }) => id) });
   }
   return rows;
@@ -67,9 +72,21 @@ export interface SessionFilter {
 }
 
 /** Conversations, and the sub-agents that are still listed. The most recently active come first. */
-export async function listSessions(tx: Tx, { limit, offset, ...filter }: SessionFilter): Promise<{ sessions: SessionRow[]; nextOffset?: number }> {
-  const columns = { root: filter.root, parent: filter.parentId, agent: filter.agentId, depth: filter.depth, role: filter.role, status: filter.status };
-  const given = Object.entries(columns).flatMap(([column, value]) => (value === undefined ? [] : { test: ` AND ${column} = ?`, value }));
+export async function listSessions(
+  tx: Tx,
+  { limit, offset, ...filter }: SessionFilter,
+): Promise<{ sessions: SessionRow[]; nextOffset?: number }> {
+  const columns = {
+    root: filter.root,
+    parent: filter.parentId,
+    agent: filter.agentId,
+    depth: filter.depth,
+    role: filter.role,
+    status: filter.status,
+  };
+  const given = Object.entries(columns).flatMap(([column, value]) =>
+    value === undefined ? [] : { test: ` AND ${column} = ?`, value },
+  );
   const tests = given.map(({ test }) => test).join("");
   const values = given.map(({ value }) => value);
   const page = await tx.sql<{ id: string }>(
@@ -92,17 +109,39 @@ export function clientMessage(entry: Entry, raw: boolean) {
   const text = (words: string) => (words ? [{ type: "text" as const, text: words }] : []);
   if (entry.role === "user") {
     const images = (entry.images ?? []).map(({ mediaType }) => ({ type: "image" as const, mediaType }));
-    return { role: entry.role, content: [...text(entry.text), ...images], source: entry.source, reason: entry.reason, seq, runId, timestamp };
+    return {
+      role: entry.role,
+      content: [...text(entry.text), ...images],
+      source: entry.source,
+      reason: entry.reason,
+      seq,
+      runId,
+      timestamp,
+    };
   }
   if (entry.role === "tool") {
     const { callId: toolCallId, name: toolName, isError = false, data } = entry;
-    return { role: "toolResult" as const, content: text(entry.text), toolCallId, toolName, isError, data, seq, runId, timestamp };
+    return {
+      role: "toolResult" as const,
+      content: text(entry.text),
+      toolCallId,
+      toolName,
+      isError,
+      data,
+      seq,
+      runId,
+      timestamp,
+    };
   }
   const { parts, model, usage } = entry;
   const content = [
-    ...parts.flatMap((part) => (part.type === "reasoning" && part.text ? { type: "thinking" as const, thinking: part.text } : [])),
+    ...parts.flatMap((part) =>
+      part.type === "reasoning" && part.text ? { type: "thinking" as const, thinking: part.text } : [],
+    ),
     ...text(raw ? textOf(parts) : visible(textOf(parts))),
-    ...parts.flatMap((part) => (part.type === "call" ? { type: "toolCall" as const, id: part.id, name: part.name, arguments: part.args } : [])),
+    ...parts.flatMap((part) =>
+      part.type === "call" ? { type: "toolCall" as const, id: part.id, name: part.name, arguments: part.args } : [],
+    ),
   ];
   return { role: entry.role, content, model, usage, seq, runId, timestamp };
 }
@@ -110,7 +149,11 @@ export function clientMessage(entry: Entry, raw: boolean) {
 export type HistoryMessage = ReturnType<typeof clientMessage>;
 
 /** The latest entries before `before`. Where there are earlier ones, the result's `before` reads on. */
-export async function historyOf(tx: Tx, session: Session, options: { limit: number; before?: number; raw?: boolean }): Promise<{ messages: HistoryMessage[]; before?: number }> {
+export async function historyOf(
+  tx: Tx,
+  session: Session,
+  options: { limit: number; before?: number; raw?: boolean },
+): Promise<{ messages: HistoryMessage[]; before?: number }> {
   const { limit, raw = false } = options;
   const to = Math.min(options.before ?? Infinity, session.length);
   const messages: HistoryMessage[] = [];

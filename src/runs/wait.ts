@@ -44,10 +44,20 @@ export async function wait(
     return { wait: { on: "children", pending, all, until } };
   }
   await take(tx, session, run, [...arrived, ...questions]);
-  return { reports: arrived.flatMap((mail) => (mail.kind === "report" ? mail.report : [])), questions, pending, cutShort };
+  return {
+    reports: arrived.flatMap((mail) => (mail.kind === "report" ? mail.report : [])),
+    questions,
+    pending,
+    cutShort,
+  };
 }
 
-function interruption(run: Run, session: Session, inbox: readonly Numbered<Mail>[], timeIsUp: boolean): string | undefined {
+function interruption(
+  run: Run,
+  session: Session,
+  inbox: readonly Numbered<Mail>[],
+  timeIsUp: boolean,
+): string | undefined {
   const readable = inbox.filter(({ request }) => isChild(session) || request === run.request);
   if (questioned.has(run) || readable.some(({ kind }) => kind === "question")) return "a child has a question";
   if (readable.some(({ kind }) => kind === "parent" || kind === "person")) return "a message came for you";

@@ -60,14 +60,23 @@ export const runEnd = (core: Core, id: string, signal?: AbortSignal): Promise<Ru
     core,
     signal,
     ({ event, payload }) => {
-      if (event === "subagent.completed" && payload.runId === id) return { status: payload.status, message: payload.statusMessage, text: payload.text };
+      if (event === "subagent.completed" && payload.runId === id)
+        return { status: payload.status, message: payload.statusMessage, text: payload.text };
       if (event !== "chat" || payload.runId !== id || payload.state === "delta") return undefined;
       if (payload.state === "final") return { status: "completed", text: payload.message?.content[0]?.text ?? "" };
-      return payload.state === "error" ? { status: "failed", message: payload.errorMessage, text: "" } : { status: "cancelled", text: "" };
+      return payload.state === "error"
+        ? { status: "failed", message: payload.errorMessage, text: "" }
+        : { status: "cancelled", text: "" };
     },
     async (tx) => {
       const run = await tx.runs.find(id);
-      if (run) return run.outcome && { ...run.outcome, text: run.report?.text ?? (await replyOf(tx, await tx.sessions.get(run.session), run)) };
+      if (run)
+        return (
+          run.outcome && {
+            ...run.outcome,
+            text: run.report?.text ?? (await replyOf(tx, await tx.sessions.get(run.session), run)),
+          }
+        );
       // A command, a steer and a message that is still queued have no run of their own.
       const request = await tx.requests.find(id);
       if (!request) throw unknown(id);

@@ -47,6 +47,8 @@ export function evidenceText(evidence: Evidence): string {
   ] as const;
   return [
     calls.length ? `called ${calls.join(", ")}` : "used no tools",
-    ...tallies.filter(([, { count }]) => count).map(([what, { count, names }]) => `${what}: ${count} (${names.join(", ")})`),
+    ...tallies
+      .filter(([, { count }]) => count)
+      .map(([what, { count, names }]) => `${what}: ${count} (${names.join(", ")})`),
   ].join("; ");
 }

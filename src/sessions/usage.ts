@@ -1,3 +1,5 @@
+import { count } from "../base/text.ts";
+
 export interface Usage {
   calls: number;
   /** Prompt tokens that were neither read from a cache nor written to one. */
@@ -24,3 +26,6 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
 export const tokensOf = (usage: Usage): number => usage.input + usage.output + usage.cacheWrite;
 
 export const costText = ({ costUsd }: Usage): string => (costUsd === null ? "cost unknown" : `$${costUsd.toFixed(4)}`);
+
+export const usageText = (usage: Usage): string =>
+  `${count(usage.calls, "call")}, ${count(tokensOf(usage), "token")}, ${costText(usage)}`;

@@ -3,7 +3,11 @@ import { callsOf, type Message, textOf } from "./entries.ts";
 import { visible } from "./silence.ts";
 
 export const speakerOf = (message: Message): string =>
-  message.role === "user" ? message.source : message.role === "tool" ? `${message.name} ${message.isError ? "error" : "result"}` : "agent";
+  message.role === "user"
+    ? message.source
+    : message.role === "tool"
+      ? `${message.name} ${message.isError ? "error" : "result"}`
+      : "agent";
 
 export function wordsOf(message: Message): string {
   if (message.role !== "assistant") return message.text;

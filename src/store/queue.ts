@@ -39,7 +39,10 @@ export class Queue<Item extends object> {
   }
 
   async count(clause: string, ...parameters: Value[]): Promise<number> {
-    const [row] = await this.#sql<{ n: number }>(`SELECT count(*) AS n FROM ${this.#name} WHERE ${clause}`, ...parameters);
+    const [row] = await this.#sql<{ n: number }>(
+      `SELECT count(*) AS n FROM ${this.#name} WHERE ${clause}`,
+      ...parameters,
+    );
     return row?.n ?? 0;
   }
 

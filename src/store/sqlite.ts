@@ -19,7 +19,10 @@ interface Pending {
 }
 
 /** `defer` decides when a group closes; a simulation passes its own. */
-export async function sqliteStore(db: DatabaseSyncInstance, defer: (drain: () => void) => void = setImmediate): Promise<Store> {
+export async function sqliteStore(
+  db: DatabaseSyncInstance,
+  defer: (drain: () => void) => void = setImmediate,
+): Promise<Store> {
   const statements = new Map<string, StatementSyncInstance>();
   const sql: Sql = async (text, ...parameters) => {
     try {
@@ -91,7 +94,9 @@ export async function openSqlite(stateDir: string): Promise<Store> {
   let db: DatabaseSyncInstance | undefined;
   try {
     db = openPrivate(databaseFile(stateDir));
-    db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA busy_timeout = 5000");
+    db.exec(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA busy_timeout = 5000",
+    );
     const store = await sqliteStore(db);
     return { transact: store.transact, close: () => store.close().finally(() => lock.close()) };
   } catch (error) {

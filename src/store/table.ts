@@ -40,7 +40,10 @@ export class Table<Row extends object> {
 
   async count(clause: string, ...parameters: Value[]): Promise<number> {
     await this.flush();
-    const [row] = await this.#sql<{ n: number }>(`SELECT count(*) AS n FROM ${this.#spec.name} WHERE ${clause}`, ...parameters);
+    const [row] = await this.#sql<{ n: number }>(
+      `SELECT count(*) AS n FROM ${this.#spec.name} WHERE ${clause}`,
+      ...parameters,
+    );
     return row?.n ?? 0;
   }
 
@@ -77,7 +80,10 @@ export class Table<Row extends object> {
   }
 
   async #select(clause: string, parameters: Value[]): Promise<Row[]> {
-    const found = await this.#sql<{ id: string; data: string }>(`SELECT id, data FROM ${this.#spec.name} WHERE ${clause}`, ...parameters);
+    const found = await this.#sql<{ id: string; data: string }>(
+      `SELECT id, data FROM ${this.#spec.name} WHERE ${clause}`,
+      ...parameters,
+    );
     return found.map(({ id, data }) => {
       const row: Row = this.#rows.get(id) ?? JSON.parse(data);
       this.#rows.set(id, row);

@@ -66,7 +66,11 @@ export class Tables {
     this.requests = new Table(sql, requests);
     this.approvals = new Table(sql, approvals);
     this.inbox = new Queue(sql, "inbox", ({ session, request, kind }) => ({ session, request, kind }));
-    this.tasks = new Queue(sql, "tasks", ({ parent, runId, request }) => ({ parent: parent.session, run: runId, request }));
+    this.tasks = new Queue(sql, "tasks", ({ parent, runId, request }) => ({
+      parent: parent.session,
+      run: runId,
+      request,
+    }));
     this.outbox = new Queue(sql, "outbox", ({ route }) => ({ channel: route.channel }));
     this.notes = new Queue(sql, "notes", ({ root, agentId }) => ({ root, agent: agentId }));
   }

@@ -48,7 +48,12 @@ export class Transcripts {
     const window = await this.#load(session);
     const entry = { ...message, seq: session.length, at, runId };
     const data = JSON.stringify(entry);
-    await this.#tables.sql("INSERT INTO entries (transcript, seq, data) VALUES (?, ?, ?)", session.transcript, entry.seq, data);
+    await this.#tables.sql(
+      "INSERT INTO entries (transcript, seq, data) VALUES (?, ?, ?)",
+      session.transcript,
+      entry.seq,
+      data,
+    );
     this.#tables.sessions.update(session, { length: session.length + 1 });
     window.entries.push(entry);
     window.size += data.length;
@@ -70,7 +75,10 @@ export class Transcripts {
     const open = this.#windows.get(transcript);
     if (open?.from === from) return open;
     const cached = this.#cache.get(transcript);
-    const window = cached?.from === from ? { ...cached, entries: cached.entries.slice(0, length - from) } : { from, entries: [], size: 0 };
+    const window =
+      cached?.from === from
+        ? { ...cached, entries: cached.entries.slice(0, length - from) }
+        : { from, entries: [], size: 0 };
     for (const { data } of await this.#read(session, from + window.entries.length, length)) {
       window.entries.push(JSON.parse(data));
       window.size += data.length;
@@ -81,6 +89,11 @@ export class Transcripts {
 
   async #read({ transcript }: Session, from: number, to: number): Promise<{ data: string }[]> {
     if (from >= to) return [];
-    return this.#tables.sql("SELECT data FROM entries WHERE transcript = ? AND seq >= ? AND seq < ? ORDER BY seq", transcript, from, to);
+    return this.#tables.sql(
+      "SELECT data FROM entries WHERE transcript = ? AND seq >= ? AND seq < ? ORDER BY seq",
+      transcript,
+      from,
+      to,
+    );
   }
 }

@@ -11,7 +11,8 @@ const grantable = ({ tools }: TreeCall) => tools.filter(({ name }) => !OPT_IN.in
 
 export const listCapabilities = treeTool({
   name: "list_capabilities",
-  description: "List the tools that you can give to a worker that you compose, and the roles and agents that you can delegate to.",
+  description:
+    "List the tools that you can give to a worker that you compose, and the roles and agents that you can delegate to.",
   schema: z.object({}),
   async run(_, call) {
     const tools = grantable(call).map(({ name, description }) => `- ${name}: ${brief(description, 160)}`);
@@ -21,7 +22,8 @@ export const listCapabilities = treeTool({
 
 export const composeSubagent = treeTool({
   name: "compose_subagent",
-  description: "Make a worker for one task, with the tools and instructions that you choose, and wait for its report. Not where a role fits.",
+  description:
+    "Make a worker for one task, with the tools and instructions that you choose, and wait for its report. Not where a role fits.",
   schema: z.object({
     ...spawnOptions.omit({ agentId: true }).shape,
     name: z.string().trim().min(1).max(60),
@@ -32,7 +34,11 @@ export const composeSubagent = treeTool({
   run({ name, instructions, ...wish }, call) {
     const own = grantable(call).map((tool) => tool.name);
     const lacking = call.call.children ? [] : wish.tools.filter((tool) => !own.includes(tool));
-    if (lacking.length > 0) throw new Refusal(`You cannot give ${brief(lacking.join(", "), 200)}. You can give: ${own.join(", ")}.`, "FORBIDDEN");
+    if (lacking.length > 0)
+      throw new Refusal(
+        `You cannot give ${brief(lacking.join(", "), 200)}. You can give: ${own.join(", ")}.`,
+        "FORBIDDEN",
+      );
     return delegateOne({ ...wish, label: `composed:${name}`, composed: { instructions } }, call);
   },
 });

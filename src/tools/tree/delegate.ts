@@ -50,14 +50,26 @@ export const delegateMany = treeTool({
     const { tx, agent, call } = context;
     const { maxFanOut, maxBatchResultChars } = agent.subagents;
     if (!call.children && tasks.length > maxFanOut) {
-      throw new Refusal(`Refused: ${tasks.length} tasks, and a batch takes ${maxFanOut} (maxFanOut). Merge some, or make two batches.`, "LIMIT");
+      throw new Refusal(
+        `Refused: ${tasks.length} tasks, and a batch takes ${maxFanOut} (maxFanOut). Merge some, or make two batches.`,
+        "LIMIT",
+      );
     }
-    const waited = await spawnAndWait(tasks.map(({ title, ...wish }) => ({ ...wish, label: title })), context, true);
+    const waited = await spawnAndWait(
+      tasks.map(({ title, ...wish }) => ({ ...wish, label: title })),
+      context,
+      true,
+    );
     if ("wait" in waited) return waited;
 
     const { reports, pending } = waited;
     const countOf = (wanted: Report["status"]): number => reports.filter(({ status }) => status === wanted).length;
-    const counts = { completed: countOf("completed"), failed: countOf("failed"), cancelled: countOf("cancelled"), pending: pending.length };
+    const counts = {
+      completed: countOf("completed"),
+      failed: countOf("failed"),
+      cancelled: countOf("cancelled"),
+      pending: pending.length,
+    };
     const wallMs = tx.now - (call.startedAt ?? tx.now);
     const summedMs = reports.reduce((sum, { durationMs }) => sum + durationMs, 0);
     const usage = reports.reduce((sum, report) => addUsage(sum, report.usage), NO_USAGE);

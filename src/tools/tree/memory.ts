@@ -10,7 +10,8 @@ const OWN = "root = ? AND agent = ?";
 
 export const memorySave = treeTool({
   name: "memory_save",
-  description: "Save a note that outlasts this conversation's resets: a lasting fact, preference or decision. replaces: the id of a note that it makes obsolete.",
+  description:
+    "Save a note that outlasts this conversation's resets: a lasting fact, preference or decision. replaces: the id of a note that it makes obsolete.",
   schema: z.object({ text: z.string().trim().min(1).max(MAX_NOTE_CHARS), replaces: z.int().optional() }),
   async run({ text, replaces }, { tx, session: { root, agentId } }) {
     const obsolete = replaces ? await tx.notes.where(`${OWN} AND seq = ?`, root, agentId, replaces) : [];
@@ -33,7 +34,13 @@ export const memorySearch = treeTool({
       const text = note.text.toLowerCase();
       return { note, score: words.reduce((sum, word) => sum + (text.includes(word) ? word.length : 0), 0) };
     });
-    const best = scored.filter(({ score }) => score > 0 || words.length === 0).sort((a, b) => b.score - a.score || b.note.seq - a.note.seq);
-    return json({ notes: best.slice(0, MAX_FOUND).map(({ note }) => ({ id: note.seq, saved: new Date(note.at).toISOString().slice(0, 10), text: note.text })) });
+    const best = scored
+      .filter(({ score }) => score > 0 || words.length === 0)
+      .sort((a, b) => b.score - a.score || b.note.seq - a.note.seq);
+    return json({
+      notes: best
+        .slice(0, MAX_FOUND)
+        .map(({ note }) => ({ id: note.seq, saved: new Date(note.at).toISOString().slice(0, 10), text: note.text })),
+    });
   },
 });

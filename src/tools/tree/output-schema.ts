@@ -5,7 +5,11 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 type Schema = Record<string, unknown>;
 
 /** Throws a `Refusal` for a schema that is not one. */
-export function checkerFor({ $schema: _dialect, $async: _async, ...schema }: Schema): (value: unknown) => string | undefined {
+export function checkerFor({
+  $schema: _dialect,
+  $async: _async,
+  ...schema
+}: Schema): (value: unknown) => string | undefined {
   // Loaded on first use, and with require: this runs in a transaction, which must not wait for anything.
   const library: { Ajv2020: typeof Ajv2020 } = createRequire(import.meta.url)("ajv/dist/2020.js");
   // An instance remembers every schema that it has compiled, so none is kept.

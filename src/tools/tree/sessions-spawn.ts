@@ -13,6 +13,12 @@ ${roster(agent, settings)}`,
   async run(wish, call) {
     const task = await taskFor(wish, call);
     const [child] = await spawn(call.tx, call.session, call.run, [task], false);
-    return json({ status: "accepted", childSessionKey: child?.key, handle: child?.handle, runId: task.runId, warning: withheld(task, call) });
+    return json({
+      status: "accepted",
+      childSessionKey: child?.key,
+      handle: child?.handle,
+      runId: task.runId,
+      warning: withheld(task, call),
+    });
   },
 });

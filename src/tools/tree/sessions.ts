@@ -16,7 +16,15 @@ export async function listFor(tx: Tx, top: Session, reach: Reach) {
   const { sessions, more } = await listBelow(tx, top, reach, MAX_LISTED);
   const rows = sessions.map((session) => {
     const { key, handle, label, task, latest } = session;
-    return { number: numberUnder(top, session), handle, label, task: label ? undefined : task, status: latest.status, statusMessage: latest.message, sessionKey: key };
+    return {
+      number: numberUnder(top, session),
+      handle,
+      label,
+      task: label ? undefined : task,
+      status: latest.status,
+      statusMessage: latest.message,
+      sessionKey: key,
+    };
   });
   return { sessions: rows, more: more || undefined };
 }
@@ -30,8 +38,14 @@ export const sessionsList = treeTool({
 
 export const sessionsHistory = treeTool({
   name: "sessions_history",
-  description: "Read the last entries of a sub-agent below you (sessionKey: its key or handle), or those before the seq `before`. With seq, read that one entry whole, from offset.",
-  schema: z.object({ sessionKey: z.string(), before: z.int().min(1).optional(), seq: z.int().min(0).optional(), offset: z.int().min(0).optional() }),
+  description:
+    "Read the last entries of a sub-agent below you (sessionKey: its key or handle), or those before the seq `before`. With seq, read that one entry whole, from offset.",
+  schema: z.object({
+    sessionKey: z.string(),
+    before: z.int().min(1).optional(),
+    seq: z.int().min(0).optional(),
+    offset: z.int().min(0).optional(),
+  }),
   async run({ sessionKey, before, seq, offset = 0 }, { tx, session }) {
     const target = sessionKey === session.key ? session : await findBelow(tx, session, "subtree", sessionKey);
     if (seq !== undefined) {
@@ -39,10 +53,21 @@ export const sessionsHistory = treeTool({
       if (!entry) throw new Refusal(`There is no entry ${seq}; the last is ${target.length - 1}.`, "NOT_FOUND");
       const rest = wordsOf(entry).slice(offset);
       const text = head(rest, PAGE_CHARS);
-      return json({ seq, from: speakerOf(entry), text, nextOffset: text.length < rest.length ? offset + text.length : undefined });
+      return json({
+        seq,
+        from: speakerOf(entry),
+        text,
+        nextOffset: text.length < rest.length ? offset + text.length : undefined,
+      });
     }
     const to = Math.min(before ?? Infinity, target.length);
     const entries = await tx.transcripts.range(target, Math.max(to - MAX_ENTRIES, 0), to);
-    return json({ entries: entries.map((entry) => ({ seq: entry.seq, from: speakerOf(entry), text: clip(wordsOf(entry), MAX_ENTRY_CHARS, "read it by seq") })) });
+    return json({
+      entries: entries.map((entry) => ({
+        seq: entry.seq,
+        from: speakerOf(entry),
+        text: clip(wordsOf(entry), MAX_ENTRY_CHARS, "read it by seq"),
+      })),
+    });
   },
 });

@@ -21,7 +21,9 @@ async function awaited(names: readonly string[], { tx, session, run }: TreeCall)
   const unread = await tx.inbox.where("session = ? AND kind = 'report'", session.key);
   const claimed = run.calls.flatMap(({ children }) => children ?? []);
   const all = [
-    ...unread.flatMap((mail) => (mail.kind === "report" ? { id: mail.report.runId, request: mail.request, key: mail.report.sessionKey } : [])),
+    ...unread.flatMap((mail) =>
+      mail.kind === "report" ? { id: mail.report.runId, request: mail.request, key: mail.report.sessionKey } : [],
+    ),
     ...(await liveChildren(tx, session)).map((child) => ({ ...child, key: undefined })),
   ].filter(({ id }) => !claimed.includes(id));
   if (names.length === 0) {
@@ -58,7 +60,9 @@ wait: for the reports of targets (by default all), up to timeoutSeconds (${DEFAU
       const waited = await wait(tx, session, run, { children, all: mode !== "any", until });
       if ("wait" in waited) return waited;
       const result = await describeWait(tx, waited);
-      return json(children.length > 0 ? result : { ...result, note: "Nothing to wait for: you have had every report." });
+      return json(
+        children.length > 0 ? result : { ...result, note: "Nothing to wait for: you have had every report." },
+      );
     }
     if (!target) throw new Refusal(`"${action}" needs a target: a handle, number or label.`);
     const child = await findBelow(tx, session, "children", target);
@@ -67,6 +71,10 @@ wait: for the reports of targets (by default all), up to timeoutSeconds (${DEFAU
       return json({ handle: child.handle, status: child.latest.status, stopped });
     }
     if (!message?.trim()) throw new Refusal('"send" needs a message.');
-    return json({ status: "accepted", handle: child.handle, runId: (await sendAsParent(tx, session, run, child, message)).id });
+    return json({
+      status: "accepted",
+      handle: child.handle,
+      runId: (await sendAsParent(tx, session, run, child, message)).id,
+    });
   },
 });

@@ -35,11 +35,17 @@ export const spawnOptions = z
   })
   .partial();
 
-export type Wish = z.output<typeof spawnOptions> & { task: string; label?: string; composed?: { instructions: string } };
+export type Wish = z.output<typeof spawnOptions> & {
+  task: string;
+  label?: string;
+  composed?: { instructions: string };
+};
 
 export function roster({ id, subagents }: Agent, { agents }: Settings): string {
   const roles = [...subagents.roles].map(([name, { description }]) => `- ${name}: ${description}`);
-  const allowed = subagents.allowAgents.map((other) => `- ${other}: ${agents.get(other)?.description ?? (other === id ? "You." : "")}`);
+  const allowed = subagents.allowAgents.map(
+    (other) => `- ${other}: ${agents.get(other)?.description ?? (other === id ? "You." : "")}`,
+  );
   const isAlone = !subagents.requireAgentId && subagents.allowAgents.every((other) => other === id);
   const heading = subagents.requireAgentId ? "agentId (required):" : "agentId (by default your own):";
   return ["role:", ...roles, ...(isAlone ? [] : [heading, ...allowed])].join("\n");
@@ -48,7 +54,8 @@ export function roster({ id, subagents }: Agent, { agents }: Settings): string {
 function targetOf(settings: Settings, agent: Agent, agentId: string | undefined): Agent {
   const { allowAgents, requireAgentId } = agent.subagents;
   const allowed = `Allowed: ${allowAgents.join(", ") || "none"}.${requireAgentId ? "" : " Leave agentId out to run as yourself."}`;
-  if (!agentId && requireAgentId) throw new Refusal(`Refused: name an agentId (requireAgentId). ${allowed}`, "FORBIDDEN");
+  if (!agentId && requireAgentId)
+    throw new Refusal(`Refused: name an agentId (requireAgentId). ${allowed}`, "FORBIDDEN");
   if (!agentId) return agent;
   if (allowAgents.includes(agentId.toLowerCase())) return agentOf(settings, agentId.toLowerCase());
   throw new Refusal(`Refused: agent "${brief(agentId, 64)}" is not in allowAgents. ${allowed}`, "FORBIDDEN");
@@ -60,9 +67,11 @@ export async function taskFor(wish: Wish, { tx, session, run, agent, answer, too
   const target = targetOf(settings, agent, wish.agentId);
   const { roles } = agent.subagents;
   const role = wish.role ? roles.get(wish.role) : undefined;
-  if (wish.role && !role) throw new Refusal(`There is no role "${brief(wish.role, 64)}". The roles are: ${[...roles.keys()].join(", ")}.`);
+  if (wish.role && !role)
+    throw new Refusal(`There is no role "${brief(wish.role, 64)}". The roles are: ${[...roles.keys()].join(", ")}.`);
   const unknown = wish.tools?.find((pattern) => !toolNames.some((name) => covers([pattern], name)));
-  if (unknown !== undefined) throw new Refusal(`There is no tool "${unknown}". The tools are: ${toolNames.join(", ")}.`);
+  if (unknown !== undefined)
+    throw new Refusal(`There is no tool "${unknown}". The tools are: ${toolNames.join(", ")}.`);
   const outputSchema = Object.keys(wish.outputSchema ?? {}).length > 0 ? wish.outputSchema : undefined;
   if (outputSchema) checkerFor(outputSchema);
 
@@ -79,12 +88,20 @@ export async function taskFor(wish: Wish, { tx, session, run, agent, answer, too
     const window = findModel(settings.providers, ref)?.contextWindow ?? Infinity;
     const tokens = Math.ceil(tokensInAll(await tx.transcripts.window(session)) + text.length / CHARS_PER_TOKEN);
     if (tokens > window * MAX_FORK_SHARE) {
-      throw new Refusal(`Refused: a fork of about ${tokens} tokens would not fit the context window of ${ref} (${window}). Pass what it needs in context.`, "LIMIT");
+      throw new Refusal(
+        `Refused: a fork of about ${tokens} tokens would not fit the context window of ${ref} (${window}). Pass what it needs in context.`,
+        "LIMIT",
+      );
     }
   }
   const lineage: Lineage = [
     ...session.lineage.map((link) => ({ model: answer.model, ...link })),
-    { agentId: target.id, role: wish.role || undefined, tools: wish.tools?.length || wish.composed ? wish.tools : undefined, composed: wish.composed && true },
+    {
+      agentId: target.id,
+      role: wish.role || undefined,
+      tools: wish.tools?.length || wish.composed ? wish.tools : undefined,
+      composed: wish.composed && true,
+    },
   ];
   return {
     runId: tx.core.clock.uuid(),

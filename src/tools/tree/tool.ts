@@ -44,7 +44,11 @@ export function treeTool<Args>(definition: {
     kind,
     spec(agent, settings) {
       parameters ??= parametersOf(schema);
-      return { name, description: typeof description === "string" ? description : description(agent, settings), parameters };
+      return {
+        name,
+        description: typeof description === "string" ? description : description(agent, settings),
+        parameters,
+      };
     },
     run: (args, call) => run(parseArgs(schema, args), call),
   };

@@ -13,7 +13,11 @@ import type { TreeCall } from "./tool.ts";
 const FRAME_CHARS = 500;
 
 /** The children are recorded with the call, so however often it is resumed it spawns them once. */
-export async function spawnAndWait(wishes: readonly Wish[], context: TreeCall, mayQueue: boolean): Promise<Waited | { wait: Wait }> {
+export async function spawnAndWait(
+  wishes: readonly Wish[],
+  context: TreeCall,
+  mayQueue: boolean,
+): Promise<Waited | { wait: Wait }> {
   const { tx, session, run, call } = context;
   let { children } = call;
   if (!children) {
@@ -34,12 +38,19 @@ export async function describeWait(tx: Tx, { reports, questions, pending, cutSho
     const run = await tx.runs.find(id);
     const child = run && (await tx.sessions.get(run.session));
     const statusMessage = child ? child.latest.message : "not started yet";
-    atWork.push({ handle: child?.handle, label: child?.label, status: child?.latest.status ?? "working", statusMessage });
+    atWork.push({
+      handle: child?.handle,
+      label: child?.label,
+      status: child?.latest.status ?? "working",
+      statusMessage,
+    });
   }
   return {
     results: reports.map((report) => reportForModel(report, share)),
     questions: questions.length > 0 ? questions.map(noteForModel) : undefined,
     pending: atWork,
-    note: cutShort && `Returned early: ${cutShort}. What is still running will report by itself.${questions.length > 0 ? " Answer with subagents send." : ""}`,
+    note:
+      cutShort &&
+      `Returned early: ${cutShort}. What is still running will report by itself.${questions.length > 0 ? " Answer with subagents send." : ""}`,
   };
 }

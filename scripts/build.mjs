@@ -1,0 +1,32 @@
+// Bundles src/ into dist/. What the code loads with import() becomes a chunk of its own, and costs nothing until used.
+import { readFileSync, rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+
+export async function bundle(outdir = `${root}dist`) {
+  const { dependencies } = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
+  rmSync(outdir, { recursive: true, force: true });
+  await build({
+    absWorkingDir: root,
+    entryPoints: { cli: "src/cli/main.ts" },
+    outdir,
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    minifyWhitespace: true,
+    minifySyntax: true,
+    loader: { ".md": "text" },
+    // A package that has files of its own to find, such as a binary, is installed. All others are bundled.
+    external: [...Object.keys(dependencies), "bufferutil", "utf-8-validate", "zlib-sync"],
+    banner: {
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+    },
+    logLevel: "warning",
+  });
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) await bundle(process.argv[2]);

@@ -1,0 +1,45 @@
+import { Refusal } from "../base/errors.ts";
+import { namesSender } from "../policy/sender.ts";
+import type { Origin } from "../runs/requests.ts";
+import type { Later } from "../runs/stop.ts";
+import type { Tx } from "../runs/tx.ts";
+import type { Session } from "../store/records.ts";
+import type { Host } from "./health.ts";
+
+export interface CommandContext {
+  host: Host;
+  tx: Tx;
+  session: Session;
+  origin: Origin;
+}
+
+export interface Command {
+  usage?: string;
+  description: string;
+  /** It runs in the transaction that receives it. One that must also wait for something gives the rest to do later. */
+  run(argument: string, context: CommandContext): Promise<string | Later<string>>;
+}
+
+/** Operators have no sender, and may do anything. */
+export function requireOwner({ tx, origin: { sender } }: CommandContext, what: string): void {
+  if (!sender || namesSender(tx.settings.config.commands.ownerAllowFrom, sender)) return;
+  throw new Refusal(`Only an owner (commands.ownerAllowFrom) may ${what}.`, "FORBIDDEN");
+}
+
+/** A direct conversation is its person's own to clear, steer or reconfigure. A group's is its owners'. */
+export function requireControl(context: CommandContext, what: string): void {
+  if (context.origin.route?.place.kind === "group") requireOwner(context, `${what} in a group`);
+}
+
+/** Text that a chat must show as it is, with its indents. */
+export function verbatim(lines: readonly string[]): string {
+  const text = lines.join("\n");
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}
+
+export function firstWord(text: string): [string, string] {
+  const [word = ""] = text.split(/\s/, 1);
+  return [word, text.slice(word.length).trim()];
+}

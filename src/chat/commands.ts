@@ -1,0 +1,139 @@
+// Commands are answered by the gateway, with no model call, for one conversation. They never queue.
+import { kitFor } from "../agent/kit.ts";
+import { Refusal } from "../base/errors.ts";
+import { count } from "../base/text.ts";
+import { answerApproval } from "../runs/approvals.ts";
+import { usageOf } from "../runs/budget.ts";
+import { patchSession } from "../runs/patch.ts";
+import { senderRulesOf } from "../runs/send.ts";
+import { agentOf } from "../runs/sessions.ts";
+import { reset, stop, stoppedText } from "../runs/stop.ts";
+import { countLiveBelow } from "../runs/targets.ts";
+import { usageSummary } from "../runs/usage.ts";
+import { modelOf } from "../runs/view.ts";
+import { usageText } from "../sessions/usage.ts";
+import { type Command, firstWord, requireControl, requireOwner, verbatim } from "./command.ts";
+import { healthLines } from "./health.ts";
+import { subagentsCommand } from "./subagents-command.ts";
+
+const MAX_USAGE_ROWS = 20;
+
+const resetCommand: Command = {
+  description: "Stop everything, and start this conversation afresh",
+  async run(argument, context) {
+    requireControl(context, "reset");
+    if (argument)
+      throw new Refusal("Nothing was reset: this command takes no text. Send it alone, and then your message.");
+    const later = await reset(context.tx, context.session.key);
+    return async () => {
+      const stopped = await later();
+      return `${stopped > 0 ? `Stopped ${count(stopped, "sub-agent")}. ` : ""}The conversation was reset.`;
+    };
+  },
+};
+
+const verdict = (approved: boolean): Command => ({
+  usage: "<id>",
+  description: approved ? "Let a waiting tool call run" : "Refuse a waiting tool call",
+  async run(id, context) {
+    requireOwner(context, "answer approvals");
+    if (!id) {
+      const waiting = (await context.tx.approvals.where("root = ?", context.session.root)).map(
+        ({ id, tool }) => `${id} (${tool})`,
+      );
+      throw new Refusal(waiting.length > 0 ? `Say which: ${waiting.join(", ")}.` : "No approval is waiting.");
+    }
+    const { tool } = await answerApproval(context.tx, id.toLowerCase(), approved);
+    return `${approved ? "Approved" : "Denied"} ${tool} (${id}).`;
+  },
+});
+
+export const COMMANDS: Readonly<Record<string, Command>> = {
+  subagents: subagentsCommand,
+  stop: {
+    description: "Stop this conversation's work and all its sub-agents",
+    async run(_, { tx, session }) {
+      const later = await stop(tx, session, "stopped");
+      return async () => stoppedText(await later());
+    },
+  },
+  reset: resetCommand,
+  new: { ...resetCommand, description: "The same as /reset" },
+  status: {
+    description: "Show this conversation, the lanes, and any trouble",
+    async run(_, { host, tx, session }) {
+      const { state, status, message } = session.latest;
+      const queued = await tx.inbox.count("session = ? AND kind = 'person'", session.key);
+      const own = [
+        `Session: ${session.key}, ${state === "ended" ? "idle" : (message ?? status)}${queued ? `, ${count(queued, "message")} queued` : ""}`,
+        `Model: ${modelOf(tx.settings, session)}`,
+        `Sub-agents at work: ${await countLiveBelow(tx, session)}`,
+        `Used: ${usageText(usageOf(session))}; by sub-agents: ${usageText(session.descendantUsage)}`,
+      ];
+      return async () => verbatim([...own, ...healthLines(await host.health())]);
+    },
+  },
+  tools: {
+    description: "List the agent's tools, and why any is missing",
+    async run(_, { host, tx, session, origin: { sender } }) {
+      const [model] = session.model ?? agentOf(tx.settings, session.agentId).model;
+      const senderRules = senderRulesOf(tx.settings, session, {
+        sender,
+        senderRules: sender ? [] : session.senderRules,
+      });
+      const { tools, removedBy, policy } = kitFor(tx.settings, host.tools.list(), session, { model, senderRules });
+      const names = [...tools.keys()];
+      return verbatim([
+        ...names
+          .filter((name) => !removedBy(name))
+          .map((name) => `+ ${name}${policy.needsApproval(name) ? " (asks first)" : ""}`),
+        ...names.filter(removedBy).map((name) => `- ${name}: ${removedBy(name)}`),
+      ]);
+    },
+  },
+  model: {
+    usage: "[provider/model | default]",
+    description: "Show or change this conversation's model",
+    async run(model, context) {
+      if (model) {
+        requireControl(context, "change the model");
+        patchSession(context.tx, context.session, { model: model === "default" ? null : model });
+      }
+      return `The model is ${modelOf(context.tx.settings, context.session)}.`;
+    },
+  },
+  usage: {
+    description: "Show tokens and cost by agent, model, tag and branch",
+    run:
+      async (_, { host, session }) =>
+      async () => {
+        const { total, ...cuts } = await usageSummary(host, session);
+        const sections = Object.entries(cuts).flatMap(([cut, totals]) => {
+          const rows = Object.entries(totals).sort(([, a], [, b]) => b.calls - a.calls);
+          const more = rows.length > MAX_USAGE_ROWS ? [`  and ${rows.length - MAX_USAGE_ROWS} more`] : [];
+          const lines = rows.slice(0, MAX_USAGE_ROWS).map(([name, usage]) => `  ${name}: ${usageText(usage)}`);
+          return rows.length > 0 ? [`By ${cut.slice(2).toLowerCase()}`, ...lines, ...more] : [];
+        });
+        return verbatim([`Total: ${usageText(total)}`, ...sections]);
+      },
+  },
+  approve: verdict(true),
+  deny: verdict(false),
+  help: {
+    description: "List these commands",
+    run: async () =>
+      verbatim(
+        Object.entries(COMMANDS).map(
+          ([name, { usage, description }]) => `/${name}${usage ? ` ${usage}` : ""}: ${description}`,
+        ),
+      ),
+  },
+};
+
+/** Other text that starts with a slash, such as a path, is a message. */
+export function parseCommand(text: string): (Command & { argument: string }) | undefined {
+  const [word, argument] = firstWord(text.trim());
+  const name = /^\/([a-z]+)(@[\w.-]+)?$/i.exec(word)?.[1]?.toLowerCase();
+  const command = name && Object.hasOwn(COMMANDS, name) && COMMANDS[name];
+  return command ? { ...command, argument } : undefined;
+}

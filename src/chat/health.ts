@@ -1,0 +1,34 @@
+import type { Engine } from "../agent/step.ts";
+import type { LaneLoad } from "../lanes/scheduler.ts";
+
+export interface Health {
+  ok: true;
+  version: string;
+  uptimeMs: number;
+  /** The default agent's. */
+  model: string;
+  /** `rejected` is why the config on disk is not the one in force. */
+  config: { rejected?: readonly string[]; warnings: readonly string[] };
+  lanes: LaneLoad;
+  /** Each one's state, in words. */
+  channels: Record<string, string>;
+  mcp: Record<string, string>;
+}
+
+/** The gateway, as commands and servers see it. */
+export interface Host extends Engine {
+  health(): Promise<Health>;
+}
+
+export function healthLines({ config, lanes, channels, mcp }: Health): string[] {
+  const load = ({ running, limit, queued }: LaneLoad["main"]): string =>
+    `${running} of ${limit}${queued ? `, ${queued} queued` : ""}`;
+  return [
+    `Lanes: conversations ${load(lanes.main)}; sub-agents ${load(lanes.subagent)}`,
+    ...Object.entries(channels).map(([name, state]) => `Channel ${name}: ${state}`),
+    ...Object.entries(mcp).map(([name, state]) => `MCP server ${name}: ${state}`),
+    ...(config.rejected
+      ? ["The last config edit was rejected, and a restart would fail until it is fixed:", ...config.rejected]
+      : []),
+  ];
+}

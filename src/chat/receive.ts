@@ -1,0 +1,79 @@
+// The one way in for what people write, from any channel or client. It is on disk before this resolves.
+import { Refusal } from "../base/errors.ts";
+import { checkSize } from "../runs/mail.ts";
+import { addRequest, answer, closeRequest, type Origin } from "../runs/requests.ts";
+import { sendAsPerson } from "../runs/send.ts";
+import { inTreeOf, openSession } from "../runs/sessions.ts";
+import { type Tx, transact } from "../runs/tx.ts";
+import type { Image } from "../sessions/entries.ts";
+import type { Outcome } from "../store/records.ts";
+import { StoreError } from "../store/store.ts";
+import { parseCommand } from "./commands.ts";
+import type { Host } from "./health.ts";
+
+export interface Incoming extends Pick<Origin, "sender" | "route" | "unattended"> {
+  sessionKey: string;
+  text: string;
+  images?: Image[];
+  /** A message that comes again with the same key starts nothing. It is also the id of the run that answers. */
+  idempotencyKey?: string;
+  /** Who is speaking, where several people share a conversation. The model is told. */
+  speaker?: string;
+}
+
+export interface Receipt {
+  runId: string;
+  sessionKey: string;
+  isRepeat: boolean;
+}
+
+type Reply = { status: Outcome["status"]; text: string };
+
+/** Two conversations may use one key, and must not take each other's message for their own. */
+async function idFor(tx: Tx, session: string, key: string): Promise<{ id: string; isRepeat: boolean }> {
+  const request = await tx.requests.find(key);
+  if (request?.session === session) return { id: key, isRepeat: true };
+  return request || (await tx.runs.find(key)) ? idFor(tx, session, `${session}/${key}`) : { id: key, isRepeat: false };
+}
+
+function refused(error: unknown): Reply {
+  if (error instanceof Refusal && !(error instanceof StoreError)) return { status: "failed", text: error.message };
+  throw error;
+}
+
+async function reply(tx: Tx, origin: Origin, { status, text }: Reply): Promise<void> {
+  if (await tx.requests.find(origin.id)) return;
+  await answer(tx, addRequest(tx, origin), origin.id, status, tx.core.redact(text));
+  await closeRequest(tx, origin.id);
+}
+
+export async function receive(host: Host, incoming: Incoming): Promise<Receipt> {
+  const { sessionKey, text, images, idempotencyKey = host.clock.uuid(), speaker, ...source } = incoming;
+  checkSize(text, "message");
+  if (!text.trim() && !images?.length) throw new Refusal("The message is empty.");
+  const command = parseCommand(text);
+
+  const { receipt, later } = await inTreeOf(host, sessionKey, async (tx, key) => {
+    const { id, isRepeat } = await idFor(tx, key, idempotencyKey);
+    const receipt = { runId: id, sessionKey: key, isRepeat };
+    if (isRepeat) return { receipt };
+    const session = await openSession(tx, key);
+    const origin = { ...source, id, session: key };
+    if (!command) {
+      await sendAsPerson(tx, session, origin, speaker ? `${speaker}: ${text}` : text, images);
+      return { receipt };
+    }
+    const result = await command.run(command.argument, { host, tx, session, origin }).catch(refused);
+    if (typeof result !== "function") {
+      await reply(tx, origin, typeof result === "string" ? { status: "completed", text: result } : result);
+      return { receipt };
+    }
+    const later = async (): Promise<void> => {
+      const outcome = await result().then((words): Reply => ({ status: "completed", text: words }), refused);
+      await transact(host, session.root, (last) => reply(last, origin, outcome));
+    };
+    return { receipt, later };
+  });
+  await later?.();
+  return receipt;
+}

@@ -1,0 +1,93 @@
+import { Refusal } from "../base/errors.ts";
+import { brief, count, duration } from "../base/text.ts";
+import { usageOf } from "../runs/budget.ts";
+import { sendAsPerson } from "../runs/send.ts";
+import { nameOf } from "../runs/sessions.ts";
+import { stop, stoppedText } from "../runs/stop.ts";
+import { findBelow, listBelow, numberUnder } from "../runs/targets.ts";
+import type { Tx } from "../runs/tx.ts";
+import { modelOf } from "../runs/view.ts";
+import { evidenceText } from "../sessions/evidence.ts";
+import { tokensOf, usageText } from "../sessions/usage.ts";
+import { speakerOf, wordsOf } from "../sessions/words.ts";
+import type { Session } from "../store/records.ts";
+import { type Command, firstWord, requireControl, verbatim } from "./command.ts";
+
+const USAGE = "[list | info <target> | log <target> | kill <target> | send <target> <message>]";
+const MAX_LISTED = 200;
+const LOG_ENTRIES = 20;
+const LOG_ENTRY_CHARS = 400;
+const LOG_LAST_CHARS = 20_000;
+
+const statusOf = ({ latest: { status, message } }: Session): string =>
+  message ? `${status} (${brief(message, 80)})` : status;
+
+const ageOf = (tx: Tx, { latest }: Session): string =>
+  duration((latest.state === "ended" ? latest.changedAt : tx.now) - latest.startedAt);
+
+async function list(tx: Tx, top: Session): Promise<string> {
+  const { sessions, more } = await listBelow(tx, top, "subtree", MAX_LISTED);
+  if (sessions.length === 0) return "No sub-agents are at work, and none has ended in the last 30 minutes.";
+  const lines = sessions.map((session) => {
+    const indent = "  ".repeat(session.ancestors.length - top.ancestors.length - 1);
+    const facts = [
+      session.label ?? brief(session.task ?? "", 40),
+      statusOf(session),
+      ageOf(tx, session),
+      count(tokensOf(usageOf(session)), "token"),
+    ];
+    return `${indent}${numberUnder(top, session)} ${session.handle} · ${facts.join(" · ")}`;
+  });
+  return verbatim(more > 0 ? [...lines, `and ${count(more, "more", "more")}`] : lines);
+}
+
+async function info(tx: Tx, child: Session): Promise<string> {
+  const run = await tx.runs.find(child.latest.runId ?? "");
+  const facts = {
+    Name: nameOf(child),
+    Key: child.key,
+    Task: child.task,
+    Status: `${statusOf(child)}, ${ageOf(tx, child)}`,
+    Depth: `${child.ancestors.length} (${child.subagentRole}), under ${child.ancestors.at(-1)?.name}`,
+    Role: child.lineage.at(-1)?.role,
+    Model: modelOf(tx.settings, child),
+    Used: `${usageText(usageOf(child))}; by its sub-agents: ${usageText(child.descendantUsage)}`,
+    Evidence: run && evidenceText(run.evidence),
+  };
+  return verbatim(Object.entries(facts).flatMap(([name, value]) => (value ? `${name}: ${value}` : [])));
+}
+
+async function log(tx: Tx, child: Session): Promise<string> {
+  const entries = await tx.transcripts.range(child, Math.max(child.length - LOG_ENTRIES, 0), child.length);
+  return verbatim(
+    entries.map(
+      (entry) =>
+        `${speakerOf(entry)}: ${brief(wordsOf(entry), entry === entries.at(-1) ? LOG_LAST_CHARS : LOG_ENTRY_CHARS)}`,
+    ),
+  );
+}
+
+export const subagentsCommand: Command = {
+  usage: USAGE,
+  description: "See, stop or steer this conversation's sub-agents",
+  async run(argument, context) {
+    const { tx, session, origin } = context;
+    const [word, rest] = firstWord(argument);
+    const action = word.toLowerCase();
+    if (action === "" || action === "list") return list(tx, session);
+    const [target, message] = action === "send" ? firstWord(rest) : [rest];
+    if (!["info", "log", "kill", "send"].includes(action) || !target || message === "")
+      throw new Refusal(`Use /subagents ${USAGE}.`);
+
+    const child = await findBelow(tx, session, "subtree", target);
+    if (action === "info") return info(tx, child);
+    if (action === "log") return log(tx, child);
+    if (message === undefined) {
+      const later = await stop(tx, child, "killed by a person");
+      return async () => stoppedText(await later());
+    }
+    requireControl(context, "steer a sub-agent");
+    await sendAsPerson(tx, child, { ...origin, id: tx.core.clock.uuid() }, message);
+    return `Sent to ${nameOf(child)}.`;
+  },
+};

@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { createLog, type Log } from "../base/log.ts";
+import { VERSION } from "../base/version.ts";
+import { locateConfig } from "../config/locate.ts";
+import type { Settings } from "../config/settings.ts";
+import { watchSettings } from "../config/watch.ts";
+import { startGateway } from "../gateway.ts";
+
+/** A tool that ignores its abort must not keep the process alive; its run is stored, and goes on at the next start. */
+const EXIT_WITHIN_MS = 4500;
+
+const writeLog = (line: string): void => void process.stderr.write(line);
+
+function describe(log: Log, { defaultAgent, warnings }: Settings): void {
+  log.info(`The model is ${defaultAgent.model[0]}${defaultAgent.modelReason ? `: ${defaultAgent.modelReason}` : ""}.`);
+  for (const warning of warnings) log.warn(warning);
+}
+
+async function serve({ config }: { config?: string }): Promise<void> {
+  // Losing the log, as on a full disk or a closed pipe, is no reason to stop.
+  process.stderr.on("error", () => {});
+  const file = locateConfig(config);
+  // What the loader says holds no secret.
+  const configLog = createLog(writeLog, (text) => text);
+  const settings = await watchSettings(file, {
+    onRejected(problems) {
+      for (const problem of problems)
+        configLog.error(`The edit was rejected, and the last good config stays: ${problem}`);
+    },
+    onApplied(applied, needsRestart) {
+      configLog.info("Reloaded the config.");
+      describe(configLog, applied);
+      for (const key of needsRestart) configLog.warn(`The change to ${key} needs a restart.`);
+    },
+  });
+  const { host, server, close } = await startGateway({ settings, serve: true, writeLog });
+
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.on(signal, () => {
+      host.log.info("Stopping. Unfinished work goes on at the next start.");
+      setTimeout(process.exit, EXIT_WITHIN_MS, 0);
+      void close().finally(() => process.exit(0));
+    });
+  }
+  host.log.info(`ramify ${VERSION} is listening on ${server?.url}, with the config ${file}.`);
+  describe(host.log, settings.current());
+  const chat =
+    process.env.npm_lifecycle_event === "start" ? "npm run chat" : `ramify chat${config ? ` --config ${file}` : ""}`;
+  host.log.info(`To talk to it, type this in another terminal: ${chat}`);
+}
+
+export function gatewayCommands(program: Command): void {
+  program
+    .command("gateway")
+    .description("run the daemon")
+    .option("--config <file>", "the config file (default: RAMIFY_CONFIG, else ~/.ramify/config.json5)")
+    .action(serve);
+}

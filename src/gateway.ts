@@ -1,0 +1,124 @@
+// Wires the parts together. It is the only module that knows them all.
+import { LRUCache } from "lru-cache";
+import type { Engine } from "./agent/step.ts";
+import { startWorkers, wakeUnfinished } from "./agent/workers.ts";
+import { type Clock, systemClock } from "./base/clock.ts";
+import { messageOf } from "./base/errors.ts";
+import { createLog } from "./base/log.ts";
+import { VERSION } from "./base/version.ts";
+import type { Host } from "./chat/health.ts";
+import { redactor } from "./config/secrets.ts";
+import type { LiveSettings } from "./config/settings.ts";
+import { localScheduler } from "./lanes/local.ts";
+import { createModelClient } from "./models/call.ts";
+import { localBus } from "./runs/bus.ts";
+import { keepRetention } from "./runs/retention.ts";
+import { listen } from "./server/server.ts";
+import { ensureToken } from "./server/token.ts";
+import { openSqlite } from "./store/sqlite.ts";
+import { transcriptCache } from "./store/transcripts.ts";
+import { builtInTools } from "./tools/builtins.ts";
+import { startMcp } from "./tools/mcp/servers.ts";
+import type { Tool } from "./tools/tool.ts";
+
+const MAX_RESTING_PROFILES = 1000;
+
+export interface GatewayOptions extends Pick<Engine, "onToolCall"> {
+  /** The gateway closes them when it stops. */
+  settings: LiveSettings;
+  /** Whether to open the port and the channels. */
+  serve: boolean;
+  writeLog(line: string): void;
+  tools?: readonly Tool[];
+  clock?: Clock;
+}
+
+export interface RunningGateway {
+  host: Host;
+  /** Present when it serves. */
+  server?: { url: string; token(): string };
+  /** Leaves nothing running. Unfinished work goes on at the next start. */
+  close(): Promise<void>;
+}
+
+export async function startGateway({
+  settings,
+  serve,
+  writeLog,
+  tools = [],
+  onToolCall,
+  clock = systemClock,
+}: GatewayOptions): Promise<RunningGateway> {
+  const parts: { close(): unknown }[] = [settings];
+  const own = <Part extends { close(): unknown }>(part: Part): Part => {
+    parts.push(part);
+    return part;
+  };
+  let closing: Promise<void> | undefined;
+  async function closeAll(): Promise<void> {
+    for (const part of parts.reverse()) await part.close();
+  }
+  const close = (): Promise<void> => (closing ??= closeAll());
+
+  try {
+    const startedAt = clock.now();
+    let token = "";
+    let hideToken = redactor([]);
+    const redact = (text: string): string => hideToken(settings.current().redact(text));
+    const log = createLog(writeLog, redact);
+    const store = own(await openSqlite(settings.current().stateDir));
+    const mcp = own(startMcp(settings, log));
+    const scheduler = own(localScheduler(settings, clock));
+    const toolLists = new WeakMap<readonly Tool[], readonly Tool[]>();
+
+    const host: Host = {
+      settings,
+      store,
+      scheduler,
+      clock,
+      log,
+      redact,
+      onToolCall,
+      bus: localBus((error) => log.error(`An event's listener failed: ${messageOf(error)}`)),
+      transcripts: transcriptCache(),
+      callModel: own(createModelClient()).call,
+      rests: new LRUCache({ max: MAX_RESTING_PROFILES }),
+      tools: {
+        ready: mcp.ready,
+        list() {
+          const list = toolLists.get(mcp.tools()) ?? [...builtInTools, ...tools, ...mcp.tools()];
+          toolLists.set(mcp.tools(), list);
+          return list;
+        },
+      },
+      health: async () => ({
+        ok: true,
+        version: VERSION,
+        uptimeMs: clock.now() - startedAt,
+        model: settings.current().defaultAgent.model[0],
+        config: { rejected: settings.rejected(), warnings: settings.current().warnings },
+        lanes: await scheduler.load(),
+        channels: {},
+        mcp: mcp.health(),
+      }),
+    };
+
+    let server: RunningGateway["server"];
+    if (serve) {
+      const takeToken = (): void => {
+        token = ensureToken(settings.current());
+        hideToken = redactor([token]);
+      };
+      takeToken();
+      settings.onChange(takeToken);
+      server = { url: own(await listen(host, () => token)).url, token: () => token };
+    }
+    own(startWorkers(host));
+    await wakeUnfinished(host);
+    own(keepRetention(host));
+    return { host, server, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,169 @@
+// One WebSocket client: its login, its requests, and the frames that it is sent.
+import { setMaxListeners } from "node:events";
+import type { Socket } from "node:net";
+import type { WebSocket } from "ws";
+import { messageOf, Refusal } from "../base/errors.ts";
+import { brief } from "../base/text.ts";
+import { VERSION } from "../base/version.ts";
+import type { Host } from "../chat/health.ts";
+import { EVENT_NAMES } from "../runs/events.ts";
+import {
+  connectParams,
+  explain,
+  MAX_BUFFERED_BYTES,
+  MAX_FRAME_BYTES,
+  PROTOCOL,
+  parseFrame,
+  type RequestFrame,
+  TICK_MS,
+} from "./frames.ts";
+import type { Gate } from "./gate.ts";
+import type { Caller, Method } from "./method.ts";
+import { methods } from "./methods.ts";
+
+const MAX_BYTES_BEFORE_LOGIN = 64 * 1024;
+const MAX_FRAME_HEADER_BYTES = 14;
+const LOGIN_MS = 10_000;
+const MAX_OPEN_REQUESTS = 10_000;
+const POLICY_VIOLATION = 1008;
+const TOO_BIG = 1009;
+
+const METHODS = new Map<string, Method>(Object.entries(methods));
+
+export class Connection {
+  /** The token that it logged in with. */
+  token: string | undefined;
+  readonly #host: Host;
+  readonly #gate: Gate;
+  readonly #ws: WebSocket;
+  readonly #socket: Socket;
+  readonly #gone = new AbortController();
+  #seq = 0;
+  #openRequests = 0;
+
+  constructor(host: Host, gate: Gate, ws: WebSocket, socket: Socket) {
+    this.#host = host;
+    this.#gate = gate;
+    this.#ws = ws;
+    this.#socket = socket;
+    setMaxListeners(0, this.#gone.signal);
+    const cancelTimer = host.clock.after(LOGIN_MS, () => this.token ?? this.close("connect must come within 10 s"));
+    let received = 0;
+    socket.on("data", (bytes) => {
+      received += bytes.length;
+      if (this.token || received <= MAX_BYTES_BEFORE_LOGIN + MAX_FRAME_HEADER_BYTES) return;
+      this.close("the limit before connect is 64 KB", TOO_BIG);
+    });
+    // ws closes the connection itself, with a code that says why.
+    ws.on("error", () => {});
+    ws.on("close", () => this.#gone.abort(cancelTimer()));
+    ws.on("message", (data: Buffer) => this.#receive(data));
+    this.#send(
+      JSON.stringify({
+        type: "event",
+        event: "connect.challenge",
+        payload: { nonce: host.clock.uuid(), ts: host.clock.now() },
+      }),
+    );
+  }
+
+  /** `payload` is JSON already, so that it is made once for all clients. */
+  emit(event: string, payload: string): void {
+    if (this.token) this.#send(`{"type":"event","event":"${event}","payload":${payload},"seq":${++this.#seq}}`);
+  }
+
+  close(reason: string, code = POLICY_VIOLATION): void {
+    this.token = undefined;
+    this.#ws.close(code, reason);
+  }
+
+  #send(frame: string): void {
+    if (this.#ws.readyState !== this.#ws.OPEN) return;
+    if (this.#ws.bufferedAmount > MAX_BUFFERED_BYTES) {
+      this.#host.log.warn(
+        `Dropped a slow client at ${this.#socket.remoteAddress}: 16 MB were waiting for it, which is the limit.`,
+      );
+      this.#ws.terminate();
+      return;
+    }
+    // The frames of one turn of the event loop share one write.
+    if (!this.#socket.writableCorked) {
+      this.#socket.cork();
+      process.nextTick(() => this.#socket.uncork());
+    }
+    this.#ws.send(frame);
+  }
+
+  #answer(id: string, payload: unknown): void {
+    this.#send(JSON.stringify({ type: "res", id, ok: true, payload }));
+  }
+
+  #refuse(id: string, error: unknown): void {
+    if (!(error instanceof Refusal))
+      this.#host.log.error(`A request failed: ${error instanceof Error ? error.stack : error}`);
+    const code = error instanceof Refusal ? error.code : "INTERNAL";
+    this.#send(
+      JSON.stringify({ type: "res", id, ok: false, error: { code, message: this.#host.redact(messageOf(error)) } }),
+    );
+  }
+
+  #receive(data: Buffer): void {
+    if (this.#ws.readyState !== this.#ws.OPEN) return;
+    if (!this.token && data.length > MAX_BYTES_BEFORE_LOGIN)
+      return void this.close("the limit before connect is 64 KB", TOO_BIG);
+    const frame = parseFrame(data.toString());
+    try {
+      if ("fault" in frame) throw new Refusal(frame.fault);
+      if (this.token) this.#call(frame);
+      else this.#answer(frame.id, this.#logIn(frame));
+    } catch (error) {
+      this.#refuse(frame.id, error);
+      if (!this.token) this.close("unauthorized");
+    }
+  }
+
+  #call({ id, method: name, params }: RequestFrame): void {
+    const method = METHODS.get(name);
+    if (!method)
+      throw new Refusal(`Unknown method "${brief(name, 80)}". The methods are: ${[...METHODS.keys()].join(", ")}.`);
+    if (this.#openRequests >= MAX_OPEN_REQUESTS)
+      throw new Refusal(`${MAX_OPEN_REQUESTS} requests are open on this connection, which is the limit.`, "LIMIT");
+    const caller: Caller = {
+      host: this.#host,
+      signal: this.#gone.signal,
+      accept: (payload) => this.#answer(id, payload),
+      emit: (event, payload) => this.emit(event, JSON.stringify(payload)),
+    };
+    this.#openRequests++;
+    void method
+      .call(params, caller)
+      .then((payload) => this.#answer(id, payload))
+      .catch((error: unknown) => this.#refuse(id, error))
+      .finally(() => this.#openRequests--);
+  }
+
+  #logIn({ method, params }: RequestFrame): object {
+    if (method !== "connect") throw new Refusal('The first request must be "connect".');
+    const parsed = connectParams.safeParse(params ?? {});
+    if (!parsed.success) throw new Refusal(`Bad parameters: ${explain(parsed.error)}`);
+    const { minProtocol = PROTOCOL, maxProtocol = PROTOCOL, auth } = parsed.data;
+    this.#gate.admit(this.#socket.remoteAddress, auth?.token);
+    if (minProtocol > PROTOCOL || maxProtocol < PROTOCOL)
+      throw new Refusal(`This gateway speaks protocol ${PROTOCOL}, not ${minProtocol} to ${maxProtocol}.`);
+    this.token = auth?.token;
+    return {
+      type: "hello-ok",
+      protocol: PROTOCOL,
+      server: { version: VERSION, connId: this.#host.clock.uuid() },
+      features: { methods: [...METHODS.keys()], events: [...EVENT_NAMES, "agent", "tick", "shutdown"] },
+      snapshot: {
+        presence: [],
+        health: {},
+        stateVersion: { presence: 0, health: 0 },
+        uptimeMs: Math.round(process.uptime() * 1000),
+      },
+      auth: { role: "operator", scopes: ["operator.read", "operator.write", "operator.admin"] },
+      policy: { maxPayload: MAX_FRAME_BYTES, maxBufferedBytes: MAX_BUFFERED_BYTES, tickIntervalMs: TICK_MS },
+    };
+  }
+}

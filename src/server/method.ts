@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { Refusal } from "../base/errors.ts";
+import type { Host } from "../chat/health.ts";
+import { explain } from "./frames.ts";
+
+/** Whoever called a method. Only a WebSocket can be told anything before the result. */
+export interface Caller {
+  host: Host;
+  /** Aborts when the caller has gone. */
+  signal: AbortSignal;
+  accept?(payload: object): void;
+  emit?(event: string, payload: object): void;
+}
+
+export interface Method<Schema extends z.ZodType = z.ZodType, Result = unknown> {
+  schema: Schema;
+  call(params: unknown, caller: Caller): Promise<Result>;
+}
+
+/** Parameters that it does not know are ignored: OpenClaw's clients send many. */
+export function method<Shape extends z.ZodRawShape, Result>(
+  shape: Shape,
+  run: (params: z.output<z.ZodObject<Shape>>, caller: Caller) => Promise<Result>,
+): Method<z.ZodObject<Shape>, Result> {
+  const schema = z.object(shape);
+  return {
+    schema,
+    async call(params, caller) {
+      const parsed = schema.safeParse(params ?? {});
+      if (!parsed.success) throw new Refusal(`Bad parameters: ${explain(parsed.error)}`);
+      return run(parsed.data, caller);
+    },
+  };
+}
+
+export const identifier = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,1000}$/u, "must be 1 to 1000 printable characters");

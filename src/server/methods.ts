@@ -1,0 +1,196 @@
+// Every request that a client can make. Names, parameters and results are public: see docs/protocol.md.
+import * as z from "zod";
+import { Refusal } from "../base/errors.ts";
+import type { Host } from "../chat/health.ts";
+import { receive } from "../chat/receive.ts";
+import { answerApproval, pendingApproval } from "../runs/approvals.ts";
+import type { SessionEvent } from "../runs/events.ts";
+import { patchSession } from "../runs/patch.ts";
+import { inTreeOf, openSession, storedSession } from "../runs/sessions.ts";
+import { abortRun, remove, reset, type Stopped, stop } from "../runs/stop.ts";
+import { findBelow, listBelow } from "../runs/targets.ts";
+import { read, type Tx, transact } from "../runs/tx.ts";
+import { usageSummary } from "../runs/usage.ts";
+import { historyOf, listSessions, rowOf, rowsOf } from "../runs/view.ts";
+import { parseKey } from "../sessions/keys.ts";
+import type { Session } from "../store/records.ts";
+import { agent, agentWait } from "./agent-methods.ts";
+import { identifier, method } from "./method.ts";
+
+const key = z.string();
+const upTo = (most: number, usual: number) => z.int().min(1).max(most).default(usual);
+const idempotencyKey = identifier.max(200).optional();
+const NOTHING_STOPPED: Stopped = { subagents: 0, turns: 0, stuck: [] };
+
+/** A conversation that nobody has written to yet is empty, not missing. */
+function usedSession(tx: Tx, text: string): Promise<Session | undefined> {
+  const { key, isSubagent } = parseKey(text, tx.settings.defaultAgent.id);
+  return isSubagent ? storedSession(tx, key) : tx.sessions.find(key);
+}
+
+/** `target` is a sub-agent's key, or its handle, number or label under `sessionKey`. */
+const childOf = (host: Host, sessionKey: string | undefined, target: string): Promise<Session> =>
+  read(host, async (tx) => {
+    if (sessionKey === undefined && /^agent:[^:]+:subagent:/i.test(target)) return storedSession(tx, target);
+    return findBelow(tx, await storedSession(tx, sessionKey ?? "main"), "subtree", target);
+  });
+
+async function stopSession(host: Host, sessionKey: string, message: string) {
+  const later = await inTreeOf(host, sessionKey, async (tx, key) => {
+    const session = await tx.sessions.find(key);
+    return session && stop(tx, session, message);
+  });
+  const stopped = (await later?.()) ?? NOTHING_STOPPED;
+  return { ok: true, aborted: stopped.subagents + stopped.turns > 0, ...stopped };
+}
+
+async function abort(host: Host, sessionKey: string | undefined, runId: string | undefined) {
+  if (runId === undefined) {
+    if (sessionKey === undefined) throw new Refusal("Bad parameters: name a session or a runId.");
+    return stopSession(host, sessionKey, "stopped");
+  }
+  const root = await read(host, async (tx) => ((await tx.runs.find(runId)) ?? (await tx.requests.find(runId)))?.root);
+  return { ok: true, aborted: root !== undefined && (await transact(host, root, (tx) => abortRun(tx, runId))) };
+}
+
+async function send(host: Host, sessionKey: string, text: string, idempotencyKey: string | undefined) {
+  const { runId } = await receive(host, { sessionKey, text, idempotencyKey });
+  return { runId, status: "started" as const };
+}
+
+const health = method({}, (_, { host }) => host.health());
+
+export const methods = {
+  health,
+  status: health,
+  agent,
+  "agent.wait": agentWait,
+  "agents.list": method({}, async (_, { host }) => {
+    const { agents, defaultAgent } = host.settings.current();
+    const rows = [...agents.values()].map(({ id, model: [primary, ...fallbacks] }) => ({
+      id,
+      model: { primary, fallbacks },
+    }));
+    return { defaultId: defaultAgent.id, mainKey: "main", scope: "per-sender", agents: rows };
+  }),
+
+  "chat.send": method({ sessionKey: key, message: z.string(), idempotencyKey }, (params, { host }) =>
+    send(host, params.sessionKey, params.message, params.idempotencyKey),
+  ),
+  "chat.history": method(
+    { sessionKey: key, limit: upTo(1000, 200), before: z.int().min(0).optional(), raw: z.boolean().optional() },
+    ({ sessionKey, ...options }, { host }) =>
+      read(host, async (tx) => {
+        const session = await usedSession(tx, sessionKey);
+        return {
+          sessionKey: session?.key ?? sessionKey,
+          messages: [],
+          ...(session && (await historyOf(tx, session, options))),
+        };
+      }),
+  ),
+  "chat.abort": method(
+    { sessionKey: key.optional(), runId: identifier.optional() },
+    ({ sessionKey, runId }, { host }) => abort(host, sessionKey, runId),
+  ),
+
+  "sessions.list": method(
+    {
+      limit: upTo(10_000, 200),
+      offset: z.int().min(0).default(0),
+      root: identifier.optional(),
+      spawnedBy: identifier.optional(),
+      agentId: identifier.optional(),
+      depth: z.int().min(0).max(5).optional(),
+      role: identifier.optional(),
+      status: z.enum(["working", "input_required", "completed", "failed", "cancelled"]).optional(),
+    },
+    ({ spawnedBy, ...filter }, { host }) => read(host, (tx) => listSessions(tx, { ...filter, parentId: spawnedBy })),
+  ),
+  "sessions.describe": method({ key }, ({ key }, { host }) =>
+    read(host, async (tx) => {
+      const session = await storedSession(tx, key);
+      const run = await tx.runs.find(session.latest.runId ?? "");
+      const [row] = await rowsOf(tx, [session]);
+      return { session: row, evidence: run?.evidence, report: run?.report };
+    }),
+  ),
+  "sessions.patch": method(
+    {
+      key,
+      model: z.string().nullish(),
+      instructions: z.string().max(100_000).nullish(),
+      tags: z.array(identifier.max(100)).max(50).nullish(),
+    },
+    ({ key, ...patch }, { host }) =>
+      inTreeOf(host, key, async (tx) => {
+        const session = await openSession(tx, key);
+        patchSession(tx, session, patch);
+        return { ok: true, key: session.key, session: rowOf(tx.settings, session) };
+      }),
+  ),
+  "sessions.abort": method({ key: key.optional(), runId: identifier.optional() }, ({ key, runId }, { host }) =>
+    abort(host, key, runId),
+  ),
+  "sessions.reset": method({ key }, async (params, { host }) => {
+    const { key, later } = await inTreeOf(host, params.key, async (tx, key) => ({ key, later: await reset(tx, key) }));
+    return { ok: true, key, subagents: await later() };
+  }),
+  "sessions.delete": method({ key }, async (params, { host }) => {
+    const { later, ...result } = await inTreeOf(host, params.key, async (tx, key) => ({
+      key,
+      deleted: (await tx.sessions.find(key)) !== undefined,
+      later: await remove(tx, key),
+    }));
+    await later();
+    return { ok: true, ...result, archived: [] };
+  }),
+
+  "subagents.list": method(
+    { sessionKey: key.default("main"), limit: upTo(10_000, 200) },
+    ({ sessionKey, limit }, { host }) =>
+      read(host, async (tx) => {
+        const top = await usedSession(tx, sessionKey);
+        const { sessions = [], more = 0 } = top ? await listBelow(tx, top, "subtree", limit) : {};
+        return { subagents: await rowsOf(tx, sessions), more };
+      }),
+  ),
+  "subagents.kill": method(
+    { sessionKey: key.optional(), target: z.string() },
+    async ({ sessionKey, target }, { host }) =>
+      stopSession(host, (await childOf(host, sessionKey, target)).key, "killed by a person"),
+  ),
+  "subagents.send": method(
+    { sessionKey: key.optional(), target: z.string(), message: z.string(), idempotencyKey },
+    async (params, { host }) => {
+      const { key } = await childOf(host, params.sessionKey, params.target);
+      return { ...(await send(host, key, params.message, params.idempotencyKey)), sessionKey: key };
+    },
+  ),
+
+  "approvals.list": method({}, async (_, { host }) => ({
+    approvals: await read(host, (tx) => tx.approvals.where("1 = 1 LIMIT 1000")),
+  })),
+  "approvals.resolve": method({ id: identifier, approved: z.boolean() }, async ({ id, approved }, { host }) => {
+    const { root } = await read(host, (tx) => pendingApproval(tx, id));
+    await transact(host, root, (tx) => answerApproval(tx, id, approved));
+    return { ok: true };
+  }),
+
+  "usage.summary": method({ sessionKey: key.optional() }, async ({ sessionKey }, { host }) =>
+    usageSummary(host, sessionKey === undefined ? undefined : await read(host, (tx) => storedSession(tx, sessionKey))),
+  ),
+  /** The log is in order within a tree, so it is read by tree. */
+  "events.list": method(
+    { sessionKey: key, after: z.int().min(0).default(0), limit: upTo(5000, 1000) },
+    ({ sessionKey, after, limit }, { host }) =>
+      read(host, async (tx) => {
+        const session = await usedSession(tx, sessionKey);
+        const query = "SELECT seq, data FROM events WHERE root = ? AND seq > ? ORDER BY seq LIMIT ?";
+        const rows = session ? await tx.sql<{ seq: number; data: string }>(query, session.root, after, limit) : [];
+        return { events: rows.map(({ seq, data }): SessionEvent => ({ ...JSON.parse(data), seq })) };
+      }),
+  ),
+};
+
+export type Methods = typeof methods;

@@ -1,0 +1,38 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { messageOf, Refusal } from "../base/errors.ts";
+import type { Host } from "../chat/health.ts";
+import { bindAddress, hostToReach } from "./address.ts";
+import { createGate } from "./gate.ts";
+import { serveSockets } from "./sockets.ts";
+
+export interface Listening {
+  /** `http://host:port`, as a client on this machine reaches it. */
+  url: string;
+  close(): Promise<void>;
+}
+
+export async function listen(host: Host, token: () => string): Promise<Listening> {
+  const { port, bind } = host.settings.current().config.gateway;
+  const gate = createGate(host, token);
+  const server = createServer((_request, response) => response.writeHead(426).end("Connect with a WebSocket.\n"));
+  try {
+    await once(server.listen(port, bindAddress(bind)), "listening");
+  } catch (error) {
+    throw new Refusal(
+      `Cannot listen on port ${port} (${messageOf(error)}). Free the port, or change gateway.port or gateway.bind.`,
+    );
+  }
+  server.on("error", (error) => host.log.error(`The server failed: ${error.message}`));
+  const sockets = serveSockets(host, gate, server);
+  return {
+    url: `http://${hostToReach(bind)}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      sockets.close();
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

@@ -1,0 +1,78 @@
+// The WebSocket server: it takes upgrades, and passes every event to every client.
+import type { Server } from "node:http";
+import type { Socket } from "node:net";
+import { LRUCache } from "lru-cache";
+import { WebSocketServer } from "ws";
+import type { Host } from "../chat/health.ts";
+import { onEvent } from "../runs/bus.ts";
+import type { SessionEvent } from "../runs/events.ts";
+import { Connection } from "./connection.ts";
+import { MAX_FRAME_BYTES, TICK_MS } from "./frames.ts";
+import type { Gate } from "./gate.ts";
+
+const MAX_STREAMING_RUNS = 10_000;
+const CLOSE_MS = 500;
+const GOING_AWAY = 1001;
+
+export function serveSockets(host: Host, gate: Gate, server: Server): { close(): void } {
+  const options = { noServer: true, clientTracking: false, maxPayload: MAX_FRAME_BYTES, closeTimeout: CLOSE_MS };
+  const sockets = new WebSocketServer(options);
+  const connections = new Set<Connection>();
+
+  server.on("upgrade", (request, socket: Socket, head) => {
+    if (!gate.allowsOrigin(request)) {
+      const body = "This origin is not in gateway.allowedOrigins.";
+      socket
+        .on("error", () => {})
+        .end(`HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: ${body.length}\r\n\r\n${body}`, () =>
+          socket.destroy(),
+        );
+      return;
+    }
+    sockets.handleUpgrade(request, socket, head, (ws) => {
+      const connection = new Connection(host, gate, ws, socket);
+      connections.add(connection);
+      ws.on("close", () => connections.delete(connection));
+    });
+  });
+
+  function broadcast(event: string, payload: object): void {
+    const json = JSON.stringify(payload);
+    for (const connection of connections) connection.emit(event, json);
+  }
+
+  const chatSeqs = new LRUCache<string, number>({ max: MAX_STREAMING_RUNS });
+  function payloadOf({ event, payload, root, at, seq }: SessionEvent): object {
+    // The protocol fixes the fields of a chat event. Ours also say where they stand in the log.
+    if (event !== "chat") return { ...payload, root, at, logSeq: seq };
+    const inRun = (chatSeqs.get(payload.runId) ?? 0) + 1;
+    chatSeqs.set(payload.runId, payload.state === "delta" ? inRun : undefined);
+    return { ...payload, seq: inRun };
+  }
+
+  // Events go out after the turn of the event loop that raised them, so a request's answer comes before its events.
+  const pending: SessionEvent[] = [];
+  function flush(): void {
+    for (const event of pending.splice(0)) broadcast(event.event, payloadOf(event));
+  }
+  const stopEvents = onEvent(host.bus, (event) => {
+    if (connections.size > 0 && pending.push(event) === 1) setImmediate(flush);
+  });
+
+  const ticker = setInterval(() => broadcast("tick", { ts: host.clock.now() }), TICK_MS);
+  const stopWatching = host.settings.onChange(() => {
+    for (const connection of connections)
+      if (connection.token && connection.token !== gate.token()) connection.close("the token has changed");
+  });
+
+  return {
+    close() {
+      stopEvents();
+      stopWatching();
+      clearInterval(ticker);
+      flush();
+      broadcast("shutdown", { reason: "the gateway is stopping" });
+      for (const connection of connections) connection.close("the gateway is stopping", GOING_AWAY);
+    },
+  };
+}
