@@ -11,13 +11,13 @@ export const subagents = (settings) => defaults({ subagents: settings });
 
 const isPlain = (value) => value?.constructor === Object;
 
-export const merge = (...layers) =>
-  layers.reduce((base, layer) => {
-    const merged = { ...base };
-    for (const [key, value] of Object.entries(layer ?? {}))
-      merged[key] = isPlain(value) && isPlain(base[key]) ? merge(base[key], value) : value;
-    return merged;
-  }, {});
+export function merge(...layers) {
+  const merged = {};
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    merged[key] = isPlain(value) && isPlain(merged[key]) ? merge(merged[key], value) : value;
+  }
+  return merged;
+}
 
 export function makeHome({ modelUrl, config, files = {} }) {
   const dir = mkdtempSync(join(tmpdir(), "ramify-test-"));
