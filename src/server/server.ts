@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, Refusal } from "../base/errors.ts";
 import type { Host } from "../chat/health.ts";
@@ -16,7 +16,16 @@ export interface Listening {
 export async function listen(host: Host, token: () => string): Promise<Listening> {
   const { port, bind } = host.settings.current().config.gateway;
   const gate = createGate(host, token);
-  const server = createServer((_request, response) => response.writeHead(426).end("Connect with a WebSocket.\n"));
+  let app: Promise<RequestListener> | undefined;
+  const server = createServer((request, response) => {
+    app ??= import("./http/app.ts").then(({ serveHttp }) => serveHttp());
+    app
+      .then((serve) => serve(request, response))
+      .catch((error: unknown) => {
+        host.log.error(`Cannot serve HTTP: ${messageOf(error)}`);
+        response.destroy();
+      });
+  });
   try {
     await once(server.listen(port, bindAddress(bind)), "listening");
   } catch (error) {

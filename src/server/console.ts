@@ -1,0 +1,1 @@
+export const serveConsole = async (_request: Request): Promise<Response | undefined> => undefined;
