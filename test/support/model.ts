@@ -82,6 +82,22 @@ async function stream(response, serial, plan) {
   response.end("data: [DONE]\n\n");
 }
 
+function whole(response, serial, { text = null, calls }) {
+  const tool_calls = calls?.map(({ name, args }, index) => ({
+    id: `call${serial}x${index}`,
+    type: "function",
+    function: { name, arguments: JSON.stringify(args) },
+  }));
+  const choice = {
+    index: 0,
+    message: { role: "assistant", content: text, tool_calls },
+    finish_reason: calls ? "tool_calls" : "stop",
+  };
+  response
+    .writeHead(200, { "content-type": "application/json" })
+    .end(JSON.stringify({ id: `c${serial}`, choices: [choice] }));
+}
+
 /**
  * `script(call)` gives, or resolves to, a plan: `text`, `chunks` (any iterable, async too), `calls` or raw `deltas`,
  * with optional `usage`, `delayMs` and `cut` (no finish marker); or `status`, `error` and `headers`; or `hang`.
@@ -116,7 +132,7 @@ export async function startModel(script, { keepBodies = true } = {}) {
     if (plan.delayMs) await sleep(plan.delayMs);
     if (plan.hang || record.closedAt) return;
     if (plan.status) return refuse(plan.status, plan.error ?? `scripted ${plan.status}`, plan.headers);
-    await stream(response, serial, plan);
+    await (call.body.stream ? stream : whole)(response, serial, plan);
   });
   await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 8192 }), "listening");
   return {
