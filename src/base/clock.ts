@@ -14,7 +14,11 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const systemClock: Clock = {
   now: () => Date.now(),
   random: () => Math.random(),
-  uuid: () => crypto.randomUUID(),
+  // Version 7, which begins with the time: rows made together lie together in an index, so a commit writes few pages.
+  uuid() {
+    const time = Date.now().toString(16).padStart(12, "0");
+    return `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`;
+  },
   after(ms, callback) {
     let timer: NodeJS.Timeout;
     const arm = (left: number): void => {

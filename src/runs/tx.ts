@@ -11,6 +11,8 @@ import { type TranscriptCache, Transcripts } from "../store/transcripts.ts";
 import type { Bus, Signal } from "./bus.ts";
 import type { EventName, PayloadOf, SessionEvent } from "./events.ts";
 
+const EVENTS_A_STATEMENT = 8;
+
 export interface Core {
   settings: LiveSettings;
   store: Store;
@@ -68,9 +70,14 @@ export class Tx extends Tables {
 
   override async flush(): Promise<void> {
     await super.flush();
-    for (const event of this.#log.splice(0)) {
-      const insert = "INSERT INTO events (data, root, at) VALUES (?, ?, ?) RETURNING seq";
-      event.seq = (await this.sql<{ seq: number }>(insert, JSON.stringify(event), event.root, event.at))[0]?.seq;
+    while (this.#log.length > 0) {
+      const events = this.#log.splice(0, EVENTS_A_STATEMENT);
+      const rows = await this.sql<{ seq: number }>(
+        `INSERT INTO events (data, root, at) VALUES (?, ?, ?)${", (?, ?, ?)".repeat(events.length - 1)} RETURNING seq`,
+        ...events.flatMap((event) => [JSON.stringify(event), event.root, event.at]),
+      );
+      rows.sort((a, b) => a.seq - b.seq);
+      for (const [index, event] of events.entries()) event.seq = rows[index]?.seq;
     }
   }
 

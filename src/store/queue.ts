@@ -26,16 +26,12 @@ export class Queue<Item extends object> {
   }
 
   where(clause: string, ...parameters: Value[]): Promise<Numbered<Item>[]> {
-    return this.first(Number.MAX_SAFE_INTEGER, clause, ...parameters);
+    return this.#select(`${clause} ORDER BY seq`, parameters);
   }
 
-  async first(limit: number, clause: string, ...parameters: Value[]): Promise<Numbered<Item>[]> {
-    const rows = await this.#sql<{ seq: number; data: string }>(
-      `SELECT seq, data FROM ${this.#name} WHERE ${clause} ORDER BY seq LIMIT ?`,
-      ...parameters,
-      limit,
-    );
-    return rows.map(({ seq, data }) => Object.assign(JSON.parse(data), { seq }));
+  /** `limit` is a constant of the caller's. As a parameter it would make SQLite plan the query afresh each time. */
+  first(limit: number, clause: string, ...parameters: Value[]): Promise<Numbered<Item>[]> {
+    return this.#select(`${clause} ORDER BY seq LIMIT ${limit}`, parameters);
   }
 
   async count(clause: string, ...parameters: Value[]): Promise<number> {
@@ -48,5 +44,13 @@ export class Queue<Item extends object> {
 
   async remove(items: readonly { seq: number }[]): Promise<void> {
     for (const { seq } of items) await this.#sql(`DELETE FROM ${this.#name} WHERE seq = ?`, seq);
+  }
+
+  async #select(clause: string, parameters: Value[]): Promise<Numbered<Item>[]> {
+    const rows = await this.#sql<{ seq: number; data: string }>(
+      `SELECT seq, data FROM ${this.#name} WHERE ${clause}`,
+      ...parameters,
+    );
+    return rows.map(({ seq, data }) => Object.assign(JSON.parse(data), { seq }));
   }
 }
