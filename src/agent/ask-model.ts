@@ -81,6 +81,12 @@ export async function askModel(step: Step, window: readonly Entry[]): Promise<Wo
     return async (next) => {
       const { tx, session, run } = next;
       await charge(tx, session, run, attempt.model.ref, result.usage);
+      tx.emit("session.activity", {
+        sessionKey: session.key,
+        runId: run.id,
+        tools: calls.map(({ name }) => name),
+        usage: result.usage,
+      });
       if (summary) return summary.store(next, textOf(parts));
       const { seq } = await tx.append(session, run, {
         role: "assistant",
@@ -93,12 +99,6 @@ export async function askModel(step: Step, window: readonly Entry[]): Promise<Wo
         trouble: undefined,
         calls,
         replySeq: visible(textOf(parts)) ? seq : run.replySeq,
-      });
-      tx.emit("session.activity", {
-        sessionKey: session.key,
-        runId: run.id,
-        tools: calls.map(({ name }) => name),
-        usage: result.usage,
       });
     };
   };

@@ -10,4 +10,11 @@ export class Refusal extends Error {
   }
 }
 
+/** A limit that waiting does not lift. */
+export class TooBig extends Refusal {
+  constructor(message: string) {
+    super(message, "LIMIT");
+  }
+}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,7 +1,7 @@
 // The inbox is the only queue. Posting a letter and waking its reader are one transaction; so are taking it and
 // writing it into the transcript. Nothing is ever delivered from outside, so nothing can be lost or doubled.
 import assert from "node:assert";
-import { Refusal } from "../base/errors.ts";
+import { Refusal, TooBig } from "../base/errors.ts";
 import { prompts } from "../prompts/prompts.ts";
 import type { UserEntry } from "../sessions/entries.ts";
 import type { Numbered } from "../store/queue.ts";
@@ -17,7 +17,7 @@ const MAX_MESSAGE_BYTES = 1024 * 1024;
 
 export function checkSize(text: string, what: string): void {
   const bytes = Buffer.byteLength(text);
-  if (bytes > MAX_MESSAGE_BYTES) throw new Refusal(`The ${what} is ${bytes} bytes; the limit is 1 MB.`, "LIMIT");
+  if (bytes > MAX_MESSAGE_BYTES) throw new TooBig(`The ${what} is ${bytes} bytes; the limit is 1 MB.`);
 }
 
 export async function checkRoomFor(tx: Tx, session: Session, text: string): Promise<void> {

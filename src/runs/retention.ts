@@ -1,6 +1,7 @@
-// Removes what ended more than `session.retentionDays` ago. Conversations and unfinished work are never touched.
+// Removes what ended more than `session.retentionDays` ago. Lasting conversations and unfinished work are never touched.
 import { messageOf } from "../base/errors.ts";
 import type { Session } from "../store/records.ts";
+import { isChild } from "./sessions.ts";
 import { type Core, read, type Tx, transact } from "./tx.ts";
 
 /** Small enough that no client notices a batch. */
@@ -20,16 +21,30 @@ export async function removeSession(tx: Tx, session: Session): Promise<void> {
   tx.transcripts.forget(session);
 }
 
+export async function removeSubtree(tx: Tx, top: Session): Promise<void> {
+  const below = await tx.sessions.where(
+    "root = ? AND depth > 0 AND path LIKE ?",
+    top.root,
+    isChild(top) ? `${top.path}.%` : "%",
+  );
+  for (const session of [...below, top]) await removeSession(tx, session);
+  if (!isChild(top)) {
+    await tx.flush();
+    for (const table of ["requests", "events", "notes"]) await tx.sql(`DELETE FROM ${table} WHERE root = ?`, top.key);
+  }
+}
+
 /** Removes one batch of each kind, and says whether it found anything. */
 export async function removeExpired(core: Core): Promise<boolean> {
   const cutoff = Math.floor(core.clock.now() - core.settings.current().config.session.retentionDays * DAY_MS);
-  const old = await read(core, (tx) => tx.sessions.where("depth > 0 AND live_until < ? LIMIT ?", cutoff, BATCH));
+  const old = await read(core, (tx) => tx.sessions.where("expires = 1 AND live_until < ? LIMIT ?", cutoff, BATCH));
   const removed = await Promise.all(
     old.map(({ key, root }) =>
       transact(core, root, async (tx) => {
         const [session] = await tx.sessions.where("id = ? AND live_until < ?", key, cutoff);
-        if (!session || (await tx.runs.count("root = ? AND busy = 1 AND session = ?", root, key)) > 0) return false;
-        await removeSession(tx, session);
+        const busy = await tx.runs.count("root = ? AND busy = 1 AND ? IN (session, root)", root, key);
+        if (!session || busy > 0) return false;
+        await (isChild(session) ? removeSession : removeSubtree)(tx, session);
         return true;
       }),
     ),

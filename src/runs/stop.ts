@@ -4,8 +4,8 @@ import { count } from "../base/text.ts";
 import { NO_USAGE } from "../sessions/usage.ts";
 import type { Session } from "../store/records.ts";
 import { type Cancelled, cancelRequests, cancelSession } from "./cancel.ts";
-import { removeSession } from "./retention.ts";
-import { isChild, nameOf } from "./sessions.ts";
+import { removeSubtree } from "./retention.ts";
+import { nameOf } from "./sessions.ts";
 import { settle } from "./settle.ts";
 import { type Core, type Tx, transact } from "./tx.ts";
 
@@ -130,15 +130,6 @@ export const reset = (tx: Tx, key: string): Promise<Later<number>> =>
 
 export const remove = (tx: Tx, key: string): Promise<Later<number>> =>
   whenStill(tx, key, "deleted", async (tx, top) => {
-    const below = await tx.sessions.where(
-      "root = ? AND depth > 0 AND path LIKE ?",
-      top.root,
-      isChild(top) ? `${top.path}.%` : "%",
-    );
-    for (const session of [...below, top]) await removeSession(tx, session);
-    if (!isChild(top)) {
-      await tx.flush();
-      for (const table of ["requests", "events", "notes"]) await tx.sql(`DELETE FROM ${table} WHERE root = ?`, key);
-    }
+    await removeSubtree(tx, top);
     tx.emit("session.changed", { sessionKey: key, change: "deleted" });
   });

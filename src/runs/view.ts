@@ -4,6 +4,7 @@ import { type Entry, textOf } from "../sessions/entries.ts";
 import { visible } from "../sessions/silence.ts";
 import type { Session } from "../store/records.ts";
 import { usageOf } from "./budget.ts";
+import type { SessionEvent } from "./events.ts";
 import { isChild } from "./sessions.ts";
 import { LISTED_MS } from "./targets.ts";
 import type { Tx } from "./tx.ts";
@@ -90,8 +91,8 @@ export async function listSessions(
   const tests = given.map(({ test }) => test).join("");
   const values = given.map(({ value }) => value);
   const page = await tx.sql<{ id: string }>(
-    `SELECT id, live_until FROM sessions WHERE depth = 0${tests}
-     UNION ALL SELECT id, live_until FROM sessions WHERE depth > 0 AND live_until > ?${tests}
+    `SELECT id, live_until FROM sessions WHERE expires = 0${tests}
+     UNION ALL SELECT id, live_until FROM sessions WHERE expires = 1 AND live_until > ?${tests}
      ORDER BY live_until DESC, id LIMIT ? OFFSET ?`,
     ...[...values, tx.now - LISTED_MS, ...values, limit + 1, offset],
   );
@@ -167,4 +168,11 @@ export async function historyOf(
     if (size > MAX_HISTORY_CHARS) break;
   }
   return { messages: messages.reverse(), before: before || undefined };
+}
+
+/** The log is in order within a tree, so it is read by tree. */
+export async function eventsAfter(tx: Tx, root: string, after: number, limit: number) {
+  const query = "SELECT seq, data FROM events WHERE root = ? AND seq > ? ORDER BY seq LIMIT ?";
+  const rows = await tx.sql<{ seq: number; data: string }>(query, root, after, limit);
+  return rows.map(({ seq, data }): SessionEvent & { seq: number } => ({ ...JSON.parse(data), seq }));
 }

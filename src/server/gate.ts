@@ -32,7 +32,8 @@ export function createGate({ settings, clock }: Core, currentToken: () => string
         );
       }
       if (timingSafeEqual(digest(token), digest(currentToken()))) return;
-      failures.set(address, [...recent, clock.now()]);
+      // No token is no guess. If it counted, an image tag on any web page could lock the operator out.
+      if (token) failures.set(address, [...recent, clock.now()]);
       throw new Refusal(`Unauthorized: the gateway token is ${token ? "wrong" : "missing"}.`, "FORBIDDEN");
     },
     allowsOrigin({ headers: { origin, host } }) {

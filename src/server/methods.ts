@@ -4,14 +4,13 @@ import { Refusal } from "../base/errors.ts";
 import type { Host } from "../chat/health.ts";
 import { receive } from "../chat/receive.ts";
 import { answerApproval, pendingApproval } from "../runs/approvals.ts";
-import type { SessionEvent } from "../runs/events.ts";
 import { patchSession } from "../runs/patch.ts";
 import { inTreeOf, openSession, storedSession } from "../runs/sessions.ts";
 import { abortRun, remove, reset, type Stopped, stop } from "../runs/stop.ts";
 import { findBelow, listBelow } from "../runs/targets.ts";
 import { read, type Tx, transact } from "../runs/tx.ts";
 import { usageSummary } from "../runs/usage.ts";
-import { historyOf, listSessions, rowOf, rowsOf } from "../runs/view.ts";
+import { eventsAfter, historyOf, listSessions, rowOf, rowsOf } from "../runs/view.ts";
 import { parseKey } from "../sessions/keys.ts";
 import type { Session } from "../store/records.ts";
 import { agent, agentWait } from "./agent-methods.ts";
@@ -105,7 +104,11 @@ export const methods = {
       role: identifier.optional(),
       status: z.enum(["working", "input_required", "completed", "failed", "cancelled"]).optional(),
     },
-    ({ spawnedBy, ...filter }, { host }) => read(host, (tx) => listSessions(tx, { ...filter, parentId: spawnedBy })),
+    ({ root, spawnedBy, ...filter }, { host }) =>
+      read(host, (tx) => {
+        const keyOf = (text: string | undefined) => text && parseKey(text, tx.settings.defaultAgent.id).key;
+        return listSessions(tx, { ...filter, root: keyOf(root), parentId: keyOf(spawnedBy) });
+      }),
   ),
   "sessions.describe": method({ key }, ({ key }, { host }) =>
     read(host, async (tx) => {
@@ -180,15 +183,12 @@ export const methods = {
   "usage.summary": method({ sessionKey: key.optional() }, async ({ sessionKey }, { host }) =>
     usageSummary(host, sessionKey === undefined ? undefined : await read(host, (tx) => storedSession(tx, sessionKey))),
   ),
-  /** The log is in order within a tree, so it is read by tree. */
   "events.list": method(
     { sessionKey: key, after: z.int().min(0).default(0), limit: upTo(5000, 1000) },
     ({ sessionKey, after, limit }, { host }) =>
       read(host, async (tx) => {
         const session = await usedSession(tx, sessionKey);
-        const query = "SELECT seq, data FROM events WHERE root = ? AND seq > ? ORDER BY seq LIMIT ?";
-        const rows = session ? await tx.sql<{ seq: number; data: string }>(query, session.root, after, limit) : [];
-        return { events: rows.map(({ seq, data }): SessionEvent => ({ ...JSON.parse(data), seq })) };
+        return { events: session ? await eventsAfter(tx, session.root, after, limit) : [] };
       }),
   ),
 };

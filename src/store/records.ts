@@ -45,6 +45,8 @@ export type Session = Readonly<
     task?: string;
     /** What the depth cap made it at its spawn. A record only: policy asks the current config. */
     subagentRole?: "orchestrator" | "leaf";
+    /** A conversation made for a single request. It leaves the lists, and then the store, as a sub-agent does. */
+    oneOff?: true;
     createdAt: number;
 
     /** The id under which its entries are kept. A reset gives it a new one. */

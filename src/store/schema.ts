@@ -10,11 +10,12 @@ export type Migration = (serial: string) => string[];
 export const MIGRATIONS: readonly Migration[] = [
   (serial) => [
     `CREATE TABLE sessions (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL, parent TEXT, path TEXT NOT NULL,
-       depth INTEGER NOT NULL, agent TEXT NOT NULL, role TEXT, status TEXT NOT NULL, created_at BIGINT NOT NULL, live_until BIGINT NOT NULL)`,
+       depth INTEGER NOT NULL, agent TEXT NOT NULL, role TEXT, status TEXT NOT NULL, created_at BIGINT NOT NULL,
+       live_until BIGINT NOT NULL, expires INTEGER NOT NULL)`,
     "CREATE INDEX sessions_in_tree ON sessions (root, live_until)",
     "CREATE INDEX sessions_by_parent ON sessions (parent, live_until)",
-    "CREATE INDEX sessions_by_age ON sessions (live_until) WHERE depth > 0",
-    "CREATE INDEX conversations_by_age ON sessions (live_until) WHERE depth = 0",
+    "CREATE INDEX sessions_by_age ON sessions (live_until) WHERE expires = 1",
+    "CREATE INDEX conversations_by_age ON sessions (live_until) WHERE expires = 0",
 
     `CREATE TABLE runs (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL, session TEXT NOT NULL, parent TEXT,
        request TEXT NOT NULL, ended_at BIGINT, busy INTEGER NOT NULL, due_at BIGINT)`,

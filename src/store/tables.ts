@@ -13,7 +13,7 @@ export const dueAt = (run: Run): number | undefined => (run.held || run.state ==
 const sessions: TableSpec<Session> = {
   name: "sessions",
   idOf: (session) => session.key,
-  columnsOf: ({ root, ancestors, path, agentId, lineage, latest, createdAt }) => ({
+  columnsOf: ({ root, ancestors, path, agentId, lineage, latest, createdAt, oneOff }) => ({
     root,
     parent: ancestors.at(-1)?.key ?? null,
     path,
@@ -23,6 +23,7 @@ const sessions: TableSpec<Session> = {
     status: latest.status,
     created_at: createdAt,
     live_until: latest.state === "ended" ? latest.changedAt : FOREVER,
+    expires: Number(oneOff ?? ancestors.length > 0),
   }),
 };
 
