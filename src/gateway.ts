@@ -4,14 +4,15 @@ import type { Engine } from "./agent/step.ts";
 import { startWorkers, wakeUnfinished } from "./agent/workers.ts";
 import { type Clock, systemClock } from "./base/clock.ts";
 import { messageOf } from "./base/errors.ts";
-import { createLog } from "./base/log.ts";
+import { createLog, type Log } from "./base/log.ts";
 import { VERSION } from "./base/version.ts";
 import type { Host } from "./chat/health.ts";
 import { redactor } from "./config/secrets.ts";
-import type { LiveSettings } from "./config/settings.ts";
+import type { LiveSettings, Settings } from "./config/settings.ts";
 import { localScheduler } from "./lanes/local.ts";
 import { createModelClient } from "./models/call.ts";
-import { localBus } from "./runs/bus.ts";
+import { localBus, tapped } from "./runs/bus.ts";
+import type { SessionEvent } from "./runs/events.ts";
 import { keepRetention } from "./runs/retention.ts";
 import { listen } from "./server/server.ts";
 import { ensureToken } from "./server/token.ts";
@@ -23,13 +24,21 @@ import type { Tool } from "./tools/tool.ts";
 
 const MAX_RESTING_PROFILES = 1000;
 
-export interface GatewayOptions extends Pick<Engine, "onToolCall"> {
+/** What plugins add. */
+export interface Extensions extends Pick<Engine, "onToolCall"> {
+  tools?: readonly Tool[];
+  /** Hears the events that this gateway commits, so one node of a cluster hears each. It must not throw. */
+  onSessionEvent?(event: SessionEvent, log: Log): void;
+}
+
+export interface GatewayOptions extends Extensions {
   /** The gateway closes them when it stops. */
   settings: LiveSettings;
   /** Whether to open the port and the channels. */
   serve: boolean;
   writeLog(line: string): void;
-  tools?: readonly Tool[];
+  /** In place of fixed extensions, for those that change with the settings. */
+  plugins?(settings: Settings): Extensions;
   clock?: Clock;
 }
 
@@ -45,9 +54,9 @@ export async function startGateway({
   settings,
   serve,
   writeLog,
-  tools = [],
-  onToolCall,
+  plugins,
   clock = systemClock,
+  ...fixed
 }: GatewayOptions): Promise<RunningGateway> {
   const parts: { close(): unknown }[] = [settings];
   const own = <Part extends { close(): unknown }>(part: Part): Part => {
@@ -68,8 +77,10 @@ export async function startGateway({
     const log = createLog(writeLog, redact);
     const store = own(await openSqlite(settings.current().stateDir));
     const mcp = own(startMcp(settings, log));
+    const bus = localBus((error) => log.error(`An event's listener failed: ${messageOf(error)}`));
     const scheduler = own(localScheduler(settings, clock));
-    const toolLists = new WeakMap<readonly Tool[], readonly Tool[]>();
+    const added = (): Extensions => plugins?.(settings.current()) ?? fixed;
+    let listed: { added: Extensions; served: readonly Tool[]; all: readonly Tool[] } | undefined;
 
     const host: Host = {
       settings,
@@ -78,17 +89,21 @@ export async function startGateway({
       clock,
       log,
       redact,
-      onToolCall,
-      bus: localBus((error) => log.error(`An event's listener failed: ${messageOf(error)}`)),
+      get onToolCall() {
+        return added().onToolCall;
+      },
+      bus: tapped(bus, (event) => added().onSessionEvent?.(event, log)),
       transcripts: transcriptCache(),
       callModel: own(createModelClient()).call,
       rests: new LRUCache({ max: MAX_RESTING_PROFILES }),
       tools: {
         ready: mcp.ready,
         list() {
-          const list = toolLists.get(mcp.tools()) ?? [...builtInTools, ...tools, ...mcp.tools()];
-          toolLists.set(mcp.tools(), list);
-          return list;
+          if (listed?.added !== added() || listed.served !== mcp.tools()) {
+            const all = [...builtInTools, ...(added().tools ?? []), ...mcp.tools()];
+            listed = { added: added(), served: mcp.tools(), all };
+          }
+          return listed.all;
         },
       },
       health: async () => ({

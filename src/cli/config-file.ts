@@ -3,12 +3,11 @@ import type { Command } from "commander";
 import { parseDocument } from "../config/document.ts";
 import { withValue } from "../config/edit.ts";
 import type { KeyPath } from "../config/error.ts";
-import { readText, writeText } from "../config/files.ts";
-import { loadSettings, readConfigText } from "../config/load.ts";
+import { type ReadText, readText, writeText } from "../config/files.ts";
+import { loadSettings, readConfigText, type ToolNamesOf } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
 
-/** The tools that a config's plugins add. Without them, a role that names one is an error. */
-export type ToolNamesOf = (configFile: string) => Promise<readonly string[]>;
+export type { ToolNamesOf };
 
 export interface FileOptions {
   config?: string;
@@ -38,11 +37,11 @@ export async function setValue(
   value: unknown,
   toolNamesOf?: ToolNamesOf,
 ): Promise<Settings> {
-  const toolNames = await toolNamesOf?.(file);
   const before = readConfigText(file);
   parseDocument(file, before);
   const text = withValue(before, path, value);
-  const settings = loadSettings(file, { toolNames }, (asked) => (asked === file ? text : readText(asked)));
+  const read: ReadText = (asked) => (asked === file ? text : readText(asked));
+  const settings = loadSettings(file, { toolNames: await toolNamesOf?.(file, read) }, read);
   writeText(file, text);
   return settings;
 }

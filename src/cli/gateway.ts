@@ -5,6 +5,7 @@ import { locateConfig } from "../config/locate.ts";
 import type { Settings } from "../config/settings.ts";
 import { watchSettings } from "../config/watch.ts";
 import { startGateway } from "../gateway.ts";
+import { pluginSet } from "../plugins.ts";
 
 /** A tool that ignores its abort must not keep the process alive; its run is stored, and goes on at the next start. */
 const EXIT_WITHIN_MS = 4500;
@@ -22,7 +23,9 @@ async function serve({ config }: { config?: string }): Promise<void> {
   const file = locateConfig(config);
   // What the loader says holds no secret.
   const configLog = createLog(writeLog, (text) => text);
+  const plugins = pluginSet();
   const settings = await watchSettings(file, {
+    toolNamesOf: plugins.toolNamesOf,
     onRejected(problems) {
       for (const problem of problems)
         configLog.error(`The edit was rejected, and the last good config stays: ${problem}`);
@@ -33,7 +36,7 @@ async function serve({ config }: { config?: string }): Promise<void> {
       for (const key of needsRestart) configLog.warn(`The change to ${key} needs a restart.`);
     },
   });
-  const { host, server, close } = await startGateway({ settings, serve: true, writeLog });
+  const { host, server, close } = await startGateway({ settings, serve: true, writeLog, plugins: plugins.inForce });
 
   for (const signal of ["SIGINT", "SIGTERM"]) {
     process.on(signal, () => {

@@ -9,6 +9,7 @@ import { resolveProviders } from "./providers.ts";
 import { type ConfigInput, configSchema } from "./schema.ts";
 import { redactor, secretsOf } from "./secrets.ts";
 import type { AuthFile, Settings } from "./settings.ts";
+import { valueAt } from "./tree.ts";
 import { type Env, validate } from "./validate.ts";
 import { strayProfiles, warningsOf } from "./warnings.ts";
 
@@ -22,6 +23,9 @@ export interface LoadOptions {
   /** The tools that plugins add, so that a role may name them. */
   toolNames?: readonly string[];
 }
+
+/** Loads a config's plugins, and names their tools. Without them, a role that names one is an error. */
+export type ToolNamesOf = (configFile: string, read?: ReadText) => Promise<readonly string[]>;
 
 interface InlineOptions extends LoadOptions {
   dir: string;
@@ -43,12 +47,17 @@ export function settingsFrom(input: ConfigInput, options: InlineOptions): Settin
 }
 
 /** Plugins are loaded before the settings, which need the names of their tools. */
-export function pluginPaths(file: string, env: Env = process.env): string[] {
+export function pluginPaths(file: string, env: Env = process.env, read: ReadText = readText): string[] {
   const path = resolve(file);
-  const { value, problems } = validate(configSchema, readConfig(path, readText).value, env);
+  return pluginPathsIn(readConfig(path, read).value, dirname(path), env);
+}
+
+export function pluginPathsIn(config: unknown, dir: string, env: Env = process.env): string[] {
+  const plugins = valueAt(config, ["plugins"]);
+  if (plugins === undefined) return [];
+  const { value, problems } = validate(configSchema, { plugins }, env);
   // A fault in the list is left for `loadSettings`, which reports it with all the others.
-  if (problems.some((problem) => problem.path[0] === "plugins")) return [];
-  return value.plugins.map((plugin) => pathFrom(dirname(path), plugin));
+  return problems.length > 0 ? [] : value.plugins.map((plugin) => pathFrom(dir, plugin));
 }
 
 export function readConfigText(file: string, read: ReadText = readText): string {

@@ -4,13 +4,15 @@ import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { FSWatcher } from "chokidar";
 import { messageOf } from "../base/errors.ts";
-import { readText } from "./files.ts";
-import { ConfigError, type LoadOptions, loadSettings } from "./load.ts";
+import { type ReadText, readText } from "./files.ts";
+import { ConfigError, type LoadOptions, loadSettings, type ToolNamesOf } from "./load.ts";
 import type { LiveSettings, Settings } from "./settings.ts";
 import { type Trail, trailOf } from "./trail.ts";
 import { valueAt } from "./tree.ts";
 
 interface WatchOptions extends LoadOptions {
+  /** Asked before each load, in place of `toolNames`. */
+  toolNamesOf?: ToolNamesOf;
   onRejected(problems: readonly string[]): void;
   /** `needsRestart` names the keys that now differ from those the process started with. */
   onApplied(settings: Settings, needsRestart: string[]): void;
@@ -29,7 +31,7 @@ export function fixedSettings(settings: Settings): LiveSettings {
 
 /** Throws `ConfigError` if the first load fails. After that a bad edit keeps the last good settings. */
 export async function watchSettings(file: string, options: WatchOptions): Promise<LiveSettings> {
-  const first = read(file, options);
+  const first = await read(file, options);
   if ("problems" in first) throw new ConfigError(first.problems);
   const listeners = new Set<(settings: Settings, previous: Settings) => void>();
   const started = first.settings;
@@ -62,7 +64,7 @@ export async function watchSettings(file: string, options: WatchOptions): Promis
     const trail = trailOf(latest.texts.keys());
     watcher = await watchTrail(trail, lookSoon, fail);
     if (closed) return;
-    if (!stillHolds(latest)) take(read(file, options));
+    if (!stillHolds(latest)) take(await read(file, options));
     if (!isDeepStrictEqual(trail, trailOf(latest.texts.keys()))) lookSoon();
   }
   function lookSoon(): void {
@@ -92,15 +94,17 @@ export async function watchSettings(file: string, options: WatchOptions): Promis
   };
 }
 
-function read(file: string, options: LoadOptions): Reading {
+async function read(file: string, options: WatchOptions): Promise<Reading> {
   const texts: Reading["texts"] = new Map();
+  // Each file is read once, so the plugins and the settings come from the same save.
+  const readOnce: ReadText = (path) => {
+    // Noted first, so that a file which cannot be read is watched too.
+    if (texts.get(path) === undefined) texts.set(path, undefined).set(path, readText(path));
+    return texts.get(path);
+  };
   try {
-    const settings = loadSettings(file, options, (path) => {
-      // Noted first, so that a file which cannot be read is watched too.
-      texts.set(path, undefined);
-      return texts.set(path, readText(path)).get(path);
-    });
-    return { texts, settings };
+    const toolNames = (await options.toolNamesOf?.(file, readOnce)) ?? options.toolNames;
+    return { texts, settings: loadSettings(file, { ...options, toolNames }, readOnce) };
   } catch (error) {
     if (error instanceof ConfigError) return { texts, problems: error.problems };
     throw error;

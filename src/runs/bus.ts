@@ -5,7 +5,7 @@ export type Signal =
   | { type: "event"; event: SessionEvent }
   /** A run has ended while a worker had it, and then: that worker's calls have stopped. */
   | { type: "cancel" | "released"; run: string; root: string }
-  | { type: "outbox"; channel: string };
+  | { type: "outbox"; channel: string; chat: string };
 
 export interface Bus {
   publish(signal: Signal): void;
@@ -31,6 +31,15 @@ export function localBus(onError: (error: unknown) => void): Bus {
     },
   };
 }
+
+/** `bus`, and a listener to what is published through the result, which leaves out other nodes' events. */
+export const tapped = (bus: Bus, listener: (event: SessionEvent) => void): Bus => ({
+  subscribe: (subscriber) => bus.subscribe(subscriber),
+  publish(signal) {
+    bus.publish(signal);
+    if (signal.type === "event") listener(signal.event);
+  },
+});
 
 export const onEvent = (bus: Bus, listener: (event: SessionEvent) => void): (() => void) =>
   bus.subscribe((signal) => {

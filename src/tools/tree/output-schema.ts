@@ -5,20 +5,20 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 type Schema = Record<string, unknown>;
 
 /** Throws a `Refusal` for a schema that is not one. */
-export function checkerFor({
-  $schema: _dialect,
-  $async: _async,
-  ...schema
-}: Schema): (value: unknown) => string | undefined {
+export function checkerFor(
+  { $schema: _dialect, $async: _async, ...schema }: Schema,
+  schemaName = "outputSchema",
+  valueName = "answer",
+): (value: unknown) => string | undefined {
   // Loaded on first use, and with require: this runs in a transaction, which must not wait for anything.
   const library: { Ajv2020: typeof Ajv2020 } = createRequire(import.meta.url)("ajv/dist/2020.js");
   // An instance remembers every schema that it has compiled, so none is kept.
   const ajv = new library.Ajv2020({ strict: false, logger: false, meta: false, validateSchema: false });
   try {
     const fits = ajv.compile(schema);
-    return (value) => (fits(value) ? undefined : ajv.errorsText(fits.errors, { dataVar: "answer" }));
+    return (value) => (fits(value) ? undefined : ajv.errorsText(fits.errors, { dataVar: valueName }));
   } catch (error) {
-    throw new Refusal(`outputSchema is not a valid JSON Schema: ${messageOf(error)}`);
+    throw new Refusal(`${schemaName} is not a valid JSON Schema: ${messageOf(error)}`);
   }
 }
 
