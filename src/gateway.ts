@@ -6,6 +6,7 @@ import { type Clock, systemClock } from "./base/clock.ts";
 import { messageOf } from "./base/errors.ts";
 import { createLog, type Log } from "./base/log.ts";
 import { VERSION } from "./base/version.ts";
+import { type Channels, startChannels } from "./channels/channels.ts";
 import type { Host } from "./chat/health.ts";
 import { redactor } from "./config/secrets.ts";
 import type { LiveSettings, Settings } from "./config/settings.ts";
@@ -82,6 +83,8 @@ export async function startGateway({
     const added = (): Extensions => plugins?.(settings.current()) ?? fixed;
     let listed: { added: Extensions; served: readonly Tool[]; all: readonly Tool[] } | undefined;
 
+    let channels: Channels | undefined;
+
     const host: Host = {
       settings,
       store,
@@ -113,7 +116,7 @@ export async function startGateway({
         model: settings.current().defaultAgent.model[0],
         config: { rejected: settings.rejected(), warnings: settings.current().warnings },
         lanes: await scheduler.load(),
-        channels: {},
+        channels: (await channels?.health()) ?? {},
         mcp: mcp.health(),
       }),
     };
@@ -131,6 +134,7 @@ export async function startGateway({
     own(startWorkers(host));
     await wakeUnfinished(host);
     own(keepRetention(host));
+    if (serve) channels = own(startChannels(host));
     return { host, server, close };
   } catch (error) {
     await close();

@@ -36,12 +36,17 @@ async function idFor(tx: Tx, session: string, key: string): Promise<{ id: string
   return request || (await tx.runs.find(key)) ? idFor(tx, session, `${session}/${key}`) : { id: key, isRepeat: false };
 }
 
+/** Later lines are marked as quoted, so that none can pass for another speaker's or the gateway's. */
+const spokenBy = (speaker: string, text: string): string =>
+  `${speaker}: ${text.replace(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/g, "\n> ")}`;
+
 function refused(error: unknown): Reply {
   if (error instanceof Refusal && !(error instanceof StoreError)) return { status: "failed", text: error.message };
   throw error;
 }
 
-async function reply(tx: Tx, origin: Origin, { status, text }: Reply): Promise<void> {
+/** Answers a message for the gateway itself, unless it has been answered. */
+export async function reply(tx: Tx, origin: Origin, { status, text }: Reply): Promise<void> {
   if (await tx.requests.find(origin.id)) return;
   await answer(tx, addRequest(tx, origin), origin.id, status, tx.core.redact(text));
   await closeRequest(tx, origin.id);
@@ -60,7 +65,7 @@ export async function receive(host: Host, incoming: Incoming): Promise<Receipt> 
     const session = await openSession(tx, key);
     const origin = { ...source, id, session: key };
     if (!command) {
-      await sendAsPerson(tx, session, origin, speaker ? `${speaker}: ${text}` : text, images);
+      await sendAsPerson(tx, session, origin, speaker ? spokenBy(speaker, text) : text, images);
       return { receipt };
     }
     const result = await command.run(command.argument, { host, tx, session, origin }).catch(refused);

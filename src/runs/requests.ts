@@ -2,6 +2,7 @@
 import { NO_USAGE } from "../sessions/usage.ts";
 import type { Outcome, Outgoing, Request } from "../store/records.ts";
 import type { ChatUpdate } from "./events.ts";
+import { enqueue } from "./outbox.ts";
 import type { Tx } from "./tx.ts";
 
 export type Origin = Pick<Request, "id" | "session" | "sender" | "route" | "unattended">;
@@ -31,9 +32,7 @@ export async function tell(
   tx.emit("chat", { sessionKey: session, runId, ...update });
   const text =
     update.state === "error" ? update.errorMessage : update.state === "final" && update.message?.content[0]?.text;
-  if (!route || !text) return;
-  await tx.outbox.add({ route, text, buttons });
-  tx.signal({ type: "outbox", channel: route.channel });
+  if (route && text) await enqueue(tx, { route, text, buttons });
 }
 
 /** Gives the person an answer, which stands as the request's own until a later one. */

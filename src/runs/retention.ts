@@ -17,6 +17,7 @@ export async function removeSession(tx: Tx, session: Session): Promise<void> {
   await tx.sql("DELETE FROM entries WHERE transcript IN (SELECT transcript FROM retired WHERE session = ?)", key);
   await tx.sql("DELETE FROM retired WHERE session = ?", key);
   await tx.sql("DELETE FROM runs WHERE session = ? AND ended_at IS NOT NULL", key);
+  await tx.sql("DELETE FROM threads WHERE session = ?", key);
   await tx.sessions.remove(session);
   tx.transcripts.forget(session);
 }

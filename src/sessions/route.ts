@@ -10,3 +10,9 @@ export interface Place {
   id: string;
   thread?: { kind: "thread" | "topic"; id: string };
 }
+
+/** A place's name within its channel. */
+export const chatOf = ({ id, thread }: Place): string => (thread ? `${id}:${thread.kind}:${thread.id}` : id);
+
+export const hasThreads = ({ channel, place }: Route): boolean =>
+  channel === "slack" || (channel !== "irc" && place.kind === "group");

@@ -246,6 +246,10 @@ export interface Outgoing {
   route: Route;
   text: string;
   buttons?: readonly { label: string; command: string }[];
+  /** How many pieces of a long text the network has taken. */
+  piecesSent?: number;
+  /** Instead of being sent, the text becomes the title of a new thread for this child. */
+  threadFor?: { key: string; root: string };
 }
 
 export interface Note {

@@ -40,7 +40,14 @@ export const MIGRATIONS: readonly Migration[] = [
 
     "CREATE TABLE approvals (id TEXT PRIMARY KEY, data TEXT NOT NULL, root TEXT NOT NULL)",
 
-    `CREATE TABLE outbox (seq ${serial}, data TEXT NOT NULL, channel TEXT NOT NULL)`,
+    `CREATE TABLE outbox (seq ${serial}, data TEXT NOT NULL, channel TEXT NOT NULL, chat TEXT NOT NULL)`,
+    "CREATE INDEX outbox_by_chat ON outbox (channel, chat, seq)",
+    `CREATE TABLE undelivered (seq ${serial}, data TEXT NOT NULL, channel TEXT NOT NULL, at BIGINT NOT NULL)`,
+    "CREATE INDEX undelivered_by_age ON undelivered (channel, at)",
+    "CREATE TABLE progress (id TEXT PRIMARY KEY, channel TEXT NOT NULL, message TEXT NOT NULL)",
+    "CREATE TABLE threads (id TEXT PRIMARY KEY, session TEXT NOT NULL UNIQUE)",
+    "CREATE TABLE pairings (id TEXT PRIMARY KEY, data TEXT NOT NULL, channel TEXT NOT NULL, code TEXT, expires_at BIGINT)",
+    "CREATE INDEX pending_pairings ON pairings (expires_at) WHERE expires_at IS NOT NULL",
 
     `CREATE TABLE events (seq ${serial}, data TEXT NOT NULL, root TEXT NOT NULL, at BIGINT NOT NULL)`,
     "CREATE INDEX events_in_tree ON events (root, seq)",

@@ -1,4 +1,5 @@
 // Each record's table, and the columns that its queries need.
+import { chatOf } from "../sessions/route.ts";
 import { Queue } from "./queue.ts";
 import type { Approval, Mail, Note, Outgoing, Request, Run, Session, Task } from "./records.ts";
 import type { Sql } from "./store.ts";
@@ -72,7 +73,7 @@ export class Tables {
       run: runId,
       request,
     }));
-    this.outbox = new Queue(sql, "outbox", ({ route }) => ({ channel: route.channel }));
+    this.outbox = new Queue(sql, "outbox", ({ route }) => ({ channel: route.channel, chat: chatOf(route.place) }));
     this.notes = new Queue(sql, "notes", ({ root, agentId }) => ({ root, agent: agentId }));
   }
 

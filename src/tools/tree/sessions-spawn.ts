@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { enqueue, routeForThread } from "../../runs/outbox.ts";
+import { nameOf } from "../../runs/sessions.ts";
 import { spawn } from "../../runs/spawn.ts";
 import { roster, spawnOptions, taskFor, taskText, withheld } from "./task.ts";
 import { json, treeTool } from "./tool.ts";
@@ -7,12 +9,21 @@ export const sessionsSpawn = treeTool({
   name: "sessions_spawn",
   description: (agent, settings) =>
     `Start a sub-agent in the background. Returns at once; its report comes later. Not for work that a few calls of your own would do.
-context: background text. tools: only these. fork: give it a copy of this conversation. outputSchema: a JSON Schema for its report.
+context: background text. tools: only these. fork: give it a copy of this conversation. outputSchema: a JSON Schema for its report. thread: open a chat thread where people can write to it.
 ${roster(agent, settings)}`,
-  schema: z.object({ task: taskText, label: z.string().optional(), ...spawnOptions.shape }),
+  schema: z.object({
+    task: taskText,
+    label: z.string().optional(),
+    thread: z.boolean().optional(),
+    ...spawnOptions.shape,
+  }),
   async run(wish, call) {
     const task = await taskFor(wish, call);
+    const route = wish.thread && (await routeForThread(call.tx, call.run));
     const [child] = await spawn(call.tx, call.session, call.run, [task], false);
+    if (route && child) {
+      await enqueue(call.tx, { route, text: nameOf(child), threadFor: { key: child.key, root: child.root } });
+    }
     return json({
       status: "accepted",
       childSessionKey: child?.key,

@@ -1,0 +1,79 @@
+// Keeps the configured channels running. Until there is one, this is all of them that is loaded.
+import { messageOf } from "../base/errors.ts";
+import type { Host } from "../chat/health.ts";
+import type { ChannelConfig, ChannelName } from "../config/schema.ts";
+
+/** Calls `run` whenever this node holds the channel, and aborts its signal when the hold is lost. Ends with `signal`. */
+export type Hold = (name: string, run: (signal: AbortSignal) => Promise<void>, signal: AbortSignal) => Promise<void>;
+
+export interface Channels {
+  /** Each one's state, in words. */
+  health(): Promise<Record<string, string>>;
+  close(): Promise<void>;
+}
+
+interface Running {
+  connection: string;
+  state: string;
+  stopping: AbortController;
+  ended?: Promise<void>;
+}
+
+const STANDING_BY = "standing by";
+
+/** Who may write is looked up for each message, so a change to that needs no new connection. */
+const connectionOf = ({ dmPolicy, groupPolicy, allowFrom, groups, requireMention, ...rest }: ChannelConfig): string =>
+  JSON.stringify(rest);
+
+export function startChannels(host: Host, hold: Hold = (_, run, signal) => run(signal)): Channels {
+  /** A stopped channel stays here, so that its next connection waits for the last to close. */
+  const channels = new Map<ChannelName, Running>();
+
+  async function keep(name: ChannelName, config: ChannelConfig, channel: Running, last?: Running): Promise<void> {
+    await last?.ended;
+    const { stayConnected } = await import("./supervisor.ts");
+    const report = (state: string): void => {
+      channel.state = state;
+    };
+    const run = (signal: AbortSignal): Promise<void> =>
+      stayConnected(host, name, config, report, signal).finally(() => report(STANDING_BY));
+    if (!channel.stopping.signal.aborted) await hold(name, run, channel.stopping.signal);
+  }
+
+  function apply(): void {
+    const configs = host.settings.current().config.channels;
+    for (const name of new Set([...channels.keys(), ...(Object.keys(configs) as ChannelName[])])) {
+      const config = configs[name];
+      const last = channels.get(name);
+      const connection = config?.enabled ? connectionOf(config) : undefined;
+      if (last && last.connection === connection && !last.stopping.signal.aborted) continue;
+      last?.stopping.abort();
+      if (!config || !connection) continue;
+      const channel: Running = { connection, state: STANDING_BY, stopping: new AbortController() };
+      channels.set(name, channel);
+      channel.ended = keep(name, config, channel, last).catch((error) => {
+        channel.state = `failed: ${messageOf(error)}`;
+        host.log.error(`Channel ${name} has stopped: ${messageOf(error)}`);
+      });
+    }
+  }
+  apply();
+  const unsubscribe = host.settings.onChange(apply);
+
+  return {
+    async health() {
+      const states: Record<string, string> = {};
+      for (const [name, { state, stopping }] of channels) {
+        if (stopping.signal.aborted) continue;
+        const { deliveryTrouble } = await import("./undelivered.ts");
+        states[name] = host.redact([state, ...(await deliveryTrouble(host, name))].join("; "));
+      }
+      return states;
+    },
+    async close() {
+      unsubscribe();
+      for (const { stopping } of channels.values()) stopping.abort();
+      for (const { ended } of channels.values()) await ended;
+    },
+  };
+}

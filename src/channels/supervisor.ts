@@ -1,0 +1,94 @@
+// Keeps one network connected. Its failures stay here: they are a log line and a state, and then another attempt.
+import { setMaxListeners } from "node:events";
+import { messageOf } from "../base/errors.ts";
+import { COMMANDS } from "../chat/commands.ts";
+import type { Host } from "../chat/health.ts";
+import type { ChannelConfig, ChannelName } from "../config/schema.ts";
+import type { ChannelState } from "./adapter.ts";
+import { intake } from "./intake.ts";
+import type { Link } from "./link.ts";
+import { createAdapter } from "./networks.ts";
+import { sendOutbox } from "./outbox.ts";
+import { backoff, pause } from "./pause.ts";
+import { showWork } from "./progress.ts";
+
+/** A connection that lasted this long starts the backoff afresh. */
+const STEADY_MS = 60_000;
+/** How long a piece in flight has to be confirmed before the connection closes. One that is not is sent again. */
+const GRACE_MS = 2000;
+
+const commands = Object.entries(COMMANDS).map(([name, { description }]) => ({ name, description }));
+
+export async function stayConnected(
+  gateway: Host,
+  channel: ChannelName,
+  config: ChannelConfig,
+  report: (state: string) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const at = (level: keyof Host["log"]) => (message: string) => gateway.log[level](`Channel ${channel}: ${message}`);
+  const host: Host = { ...gateway, log: { info: at("info"), warn: at("warn"), error: at("error") } };
+  let logged = "";
+  function setState(next: ChannelState): void {
+    const words = next.state === "failed" ? `failed: ${next.error}` : next.state;
+    report(words);
+    if (next.state === "connecting" || words === logged) return;
+    logged = words;
+    if (next.state === "failed") host.log.error(`${next.error} Trying again, with pauses of up to a minute.`);
+    else host.log.info("connected.");
+  }
+
+  setState({ state: "connecting" });
+  for (let failures = 1; !signal.aborted; failures++) {
+    const began = host.clock.now();
+    await connect(host, channel, config, setState, signal).catch((error) =>
+      setState({ state: "failed", error: messageOf(error) }),
+    );
+    if (host.clock.now() - began > STEADY_MS) failures = 1;
+    await pause(host.clock, backoff(host.clock, failures), signal);
+  }
+}
+
+/** Resolves when `signal` aborts, and rejects when the connection is lost. */
+async function connect(
+  host: Host,
+  channel: ChannelName,
+  config: ChannelConfig,
+  setState: (state: ChannelState) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const [work, connection] = [new AbortController(), new AbortController()];
+  // Each chat that waits for something listens to it.
+  setMaxListeners(0, work.signal);
+  let sending: Promise<void> | undefined;
+
+  const adapter = await createAdapter(channel, config, {
+    commands,
+    log: host.log,
+    receive: (message) => take(message),
+    setState(state) {
+      setState(state);
+      if (state.state !== "connected" || sending) return;
+      sending = sendOutbox(link);
+      void progress.resume();
+    },
+  });
+  if (signal.aborted) return;
+  const link: Link = { host, channel, adapter, signal: work.signal };
+  const progress = showWork(link);
+  const take = intake(host, channel, progress.follow);
+
+  async function windDown(): Promise<void> {
+    work.abort();
+    await Promise.race([sending, pause(host.clock, GRACE_MS, connection.signal)]);
+    connection.abort();
+  }
+  const stop = (): void => void windDown();
+  signal.addEventListener("abort", stop);
+  try {
+    await adapter.run(connection.signal);
+  } finally {
+    signal.removeEventListener("abort", stop);
+    await windDown();
+  }
+}
