@@ -6,6 +6,7 @@ import type { KeyPath } from "../config/error.ts";
 import { type ReadText, readText, writeText } from "../config/files.ts";
 import { loadSettings, readConfigText, type ToolNamesOf } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
+import { printable } from "./terminal/printable.ts";
 
 export type { ToolNamesOf };
 
@@ -22,7 +23,7 @@ export const fileCommand = (parent: Command, usage: string, description: string)
     .option("--json", "print JSON");
 
 export function print({ json }: FileOptions, data: unknown, lines: readonly string[]): void {
-  process.stdout.write(`${json ? JSON.stringify(data, null, 2) : lines.join("\n")}\n`);
+  process.stdout.write(`${printable(json ? JSON.stringify(data, null, 2) : lines.join("\n"))}\n`);
 }
 
 export const flagged = (warnings: readonly string[]): string[] => warnings.map((warning) => `Warning: ${warning}`);

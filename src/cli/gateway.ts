@@ -6,6 +6,7 @@ import type { Settings } from "../config/settings.ts";
 import { watchSettings } from "../config/watch.ts";
 import { startGateway } from "../gateway.ts";
 import { pluginSet } from "../plugins.ts";
+import { consoleLink } from "../server/address.ts";
 
 /** A tool that ignores its abort must not keep the process alive; its run is stored, and goes on at the next start. */
 const EXIT_WITHIN_MS = 4500;
@@ -18,8 +19,6 @@ function describe(log: Log, { defaultAgent, warnings }: Settings): void {
 }
 
 async function serve({ config }: { config?: string }): Promise<void> {
-  // Losing the log, as on a full disk or a closed pipe, is no reason to stop.
-  process.stderr.on("error", () => {});
   const file = locateConfig(config);
   // What the loader says holds no secret.
   const configLog = createLog(writeLog, (text) => text);
@@ -50,6 +49,8 @@ async function serve({ config }: { config?: string }): Promise<void> {
   const chat =
     process.env.npm_lifecycle_event === "start" ? "npm run chat" : `ramify chat${config ? ` --config ${file}` : ""}`;
   host.log.info(`To talk to it, type this in another terminal: ${chat}`);
+  // The link holds the token, so it is kept out of anything that may be a log.
+  if (server && process.stderr.isTTY) writeLog(`\nThe console: ${consoleLink(server.url, server.token())}\n\n`);
 }
 
 export function gatewayCommands(program: Command): void {

@@ -68,6 +68,8 @@ export interface SessionFilter {
   depth?: number;
   role?: string;
   status?: string;
+  /** With those that are no longer listed, and oldest first: an order that holds still between pages. */
+  all?: boolean;
   limit: number;
   offset: number;
 }
@@ -75,7 +77,7 @@ export interface SessionFilter {
 /** Conversations, and the sub-agents that are still listed. The most recently active come first. */
 export async function listSessions(
   tx: Tx,
-  { limit, offset, ...filter }: SessionFilter,
+  { limit, offset, all, ...filter }: SessionFilter,
 ): Promise<{ sessions: SessionRow[]; nextOffset?: number }> {
   const columns = {
     root: filter.root,
@@ -91,10 +93,10 @@ export async function listSessions(
   const tests = given.map(({ test }) => test).join("");
   const values = given.map(({ value }) => value);
   const page = await tx.sql<{ id: string }>(
-    `SELECT id, live_until FROM sessions WHERE expires = 0${tests}
-     UNION ALL SELECT id, live_until FROM sessions WHERE expires = 1 AND live_until > ?${tests}
-     ORDER BY live_until DESC, id LIMIT ? OFFSET ?`,
-    ...[...values, tx.now - LISTED_MS, ...values, limit + 1, offset],
+    `SELECT id, live_until, created_at FROM sessions WHERE expires = 0${tests}
+     UNION ALL SELECT id, live_until, created_at FROM sessions WHERE expires = 1 AND live_until > ?${tests}
+     ORDER BY ${all ? "created_at" : "live_until DESC"}, id LIMIT ? OFFSET ?`,
+    ...[...values, all ? -1 : tx.now - LISTED_MS, ...values, limit + 1, offset],
   );
   const sessions: Session[] = [];
   for (const { id } of page.slice(0, limit)) {

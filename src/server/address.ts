@@ -7,3 +7,6 @@ export function hostToReach(bind: string): string {
   if (address === "0.0.0.0" || address === "::") return "127.0.0.1";
   return address.includes(":") ? `[${address}]` : address;
 }
+
+/** A browser sends no fragment to any server, so the token stays out of access logs. */
+export const consoleLink = (url: string, token: string): string => `${url}/#token=${encodeURIComponent(token)}`;

@@ -103,6 +103,7 @@ export const methods = {
       depth: z.int().min(0).max(5).optional(),
       role: identifier.optional(),
       status: z.enum(["working", "input_required", "completed", "failed", "cancelled"]).optional(),
+      all: z.boolean().optional(),
     },
     ({ root, spawnedBy, ...filter }, { host }) =>
       read(host, (tx) => {
@@ -157,6 +158,10 @@ export const methods = {
         const { sessions = [], more = 0 } = top ? await listBelow(tx, top, "subtree", limit) : {};
         return { subagents: await rowsOf(tx, sessions), more };
       }),
+  ),
+  "subagents.find": method(
+    { sessionKey: key.optional(), target: z.string() },
+    async ({ sessionKey, target }, { host }) => ({ key: (await childOf(host, sessionKey, target)).key }),
   ),
   "subagents.kill": method(
     { sessionKey: key.optional(), target: z.string() },

@@ -1,0 +1,136 @@
+// What `doctor` looks at. It changes nothing, and calls no model or chat network.
+import { once } from "node:events";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { createServer } from "node:net";
+import { credentialsFor } from "../auth/credentials.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
+import type { Health } from "../chat/health.ts";
+import type { Settings } from "../config/settings.ts";
+import { bindAddress } from "../server/address.ts";
+import { MIGRATIONS } from "../store/schema.ts";
+import { databaseFile } from "../store/sqlite.ts";
+import { sandboxProblem } from "../tools/exec/sandbox.ts";
+import { readDatabase } from "./backup.ts";
+import { type RemoteOptions, reach, spelled } from "./remote.ts";
+
+export interface Finding {
+  check: string;
+  level: "ok" | "warn" | "fail";
+  text: string;
+  fix?: string;
+}
+
+const saying =
+  (check: string) =>
+  (level: Finding["level"], text: string, fix?: string): Finding => ({ check, level, text, fix });
+
+export function checkCredentials(settings: Settings, options: RemoteOptions): Finding[] {
+  const say = saying("credentials");
+  const found = new Map<string, { finding: Finding; agents: Set<string> }>();
+  for (const agent of settings.agents.values()) {
+    const { model, roles } = agent.subagents;
+    for (const ref of [agent.model, model, ...[...roles.values()].map((role) => role.model)].flat()) {
+      const provider = settings.providers.get(ref?.split("/")[0] ?? "");
+      if (!provider) continue;
+      const [credential] = credentialsFor(settings, agent, provider, Date.now());
+      let finding = say("ok", credential ? `${ref} uses ${credential.label}` : `${ref} needs no credential`);
+      if (provider.api === "demo")
+        finding = say("warn", "The demo model stands in for a real one", spelled("init", options));
+      else if (provider.needsCredential && !credential)
+        finding = say("fail", `${ref} has no credential in date`, spelled(`auth add ${provider.id}`, options));
+      found.set(finding.text, { finding, agents: new Set(found.get(finding.text)?.agents).add(agent.id) });
+    }
+  }
+  return [...found.values()].map(({ finding, agents }) => ({
+    ...finding,
+    text: `${finding.text}, for ${[...agents].join(", ")}.`,
+  }));
+}
+
+async function checkFreePort({ config: { gateway } }: Settings): Promise<Finding> {
+  const say = saying("port");
+  const server = createServer();
+  try {
+    await once(server.listen(gateway.port, bindAddress(gateway.bind)), "listening");
+    return say("ok", gateway.port === 0 ? "One is chosen at each start." : `${gateway.port} is free; no gateway runs.`);
+  } catch (error) {
+    const fix = "Stop what holds the port, or change gateway.port or gateway.bind.";
+    return say("fail", `A gateway could not listen: ${messageOf(error)}`, fix);
+  } finally {
+    server.close();
+  }
+}
+
+function checkChannels({ config }: Settings, health: Health | undefined, options: RemoteOptions): Finding[] {
+  const say = saying("channels");
+  const names = Object.entries(config.channels).flatMap(([name, { enabled }]) => (enabled ? name : []));
+  if (names.length === 0) return [say("ok", "None is configured.")];
+  if (!health) {
+    const fix = `Run this again after: ${spelled("gateway", options)}`;
+    return [say("warn", `Only a running gateway can tell how ${names.join(", ")} fare.`, fix)];
+  }
+  return names.map((name) => {
+    const state = health.channels[name] ?? "not started";
+    if (state === "connected") return say("ok", `${name} is connected.`);
+    const fix = `Check channels.${name} against docs/channels/${name}.md; the gateway's log has more.`;
+    return say(state.startsWith("connect") ? "warn" : "fail", `${name}: ${state}`, fix);
+  });
+}
+
+/** The port and the channels, as the running gateway has them if there is one. */
+export async function checkGateway(settings: Settings, options: RemoteOptions): Promise<Finding[]> {
+  const say = saying("port");
+  const reached = await reach(options).catch((error) => {
+    if (error instanceof Refusal) return error;
+    throw error;
+  });
+  if (reached instanceof Refusal) {
+    const port =
+      reached.code === "FORBIDDEN"
+        ? say("fail", reached.message, "Stop that gateway, or change gateway.port.")
+        : await checkFreePort(settings);
+    return [port, ...checkChannels(settings, undefined, options)];
+  }
+  const health = await reached.client.request("health", {}).finally(reached.client.close);
+  return [say("ok", `ramify ${health.version} runs at ${reached.url}.`), ...checkChannels(settings, health, options)];
+}
+
+export async function checkSandbox({ agents, defaultAgent }: Settings): Promise<Finding> {
+  const say = saying("sandbox");
+  const sandboxed = [...agents.values()].find(({ sandbox }) => sandbox.mode !== "off");
+  const problem = await sandboxProblem({ agent: sandboxed ?? defaultAgent });
+  if (!sandboxed) return say("ok", `No agent uses one; ${problem ?? "bubblewrap would work"}.`);
+  if (!problem) return say("ok", "bubblewrap works.");
+  const fix = 'Install bubblewrap and allow user namespaces, or set sandbox.mode to "off".';
+  return say("fail", `exec is refused in a sandbox, because ${problem}.`, fix);
+}
+
+export async function checkDatabase({ config, dir, stateDir, redact }: Settings): Promise<Finding> {
+  const say = saying("database");
+  if (config.store.url) {
+    const problem = await (await import("./doctor-postgres.ts")).postgresProblem(config.store.url);
+    if (!problem) return say("ok", "PostgreSQL answers.");
+    return say("fail", `PostgreSQL does not answer: ${redact(problem)}`, "Start the server, or correct store.url.");
+  }
+  const file = databaseFile(stateDir);
+  try {
+    accessSync([file, stateDir].find(existsSync) ?? dir, constants.R_OK | constants.W_OK);
+  } catch (error) {
+    return say("fail", messageOf(error), "Run ramify as its owner, or change the owner with chown.");
+  }
+  if (!existsSync(file)) return say("ok", `${file} will be made at the first start.`);
+  try {
+    const { verdict, version } = readDatabase(file, (db) => ({
+      ...db.prepare("SELECT quick_check AS verdict FROM pragma_quick_check(1)").get(),
+      ...db.prepare("SELECT count(*) AS version FROM schema_versions").get(),
+    }));
+    if (verdict !== "ok") throw new Error(verdict);
+    if (version > MIGRATIONS.length)
+      return say("fail", `${file} is from a newer ramify.`, "Upgrade ramify, or restore a backup.");
+  } catch (error) {
+    return say("fail", `${file} is damaged: ${messageOf(error)}`, "Restore a backup, or move it away to start empty.");
+  }
+  if (statSync(stateDir).mode & 0o077)
+    return say("warn", `${stateDir} is open to other users.`, `chmod 700 ${JSON.stringify(stateDir)}`);
+  return say("ok", `${file} is sound.`);
+}

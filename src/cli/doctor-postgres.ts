@@ -1,0 +1,18 @@
+import pg from "pg";
+import { messageOf } from "../base/errors.ts";
+
+const CONNECT_MS = 5000;
+
+/** Why `url` lets nobody log in, or undefined if it does. */
+export async function postgresProblem(url: string): Promise<string | undefined> {
+  const client = new pg.Client({ connectionString: url, connectionTimeoutMillis: CONNECT_MS });
+  try {
+    await client.connect();
+    return undefined;
+  } catch (error) {
+    // A name with several addresses fails with one error for each, and no message of its own.
+    return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  } finally {
+    await client.end();
+  }
+}

@@ -1,0 +1,75 @@
+// One conversation's work, as its events tell it.
+import { brief } from "../../base/text.ts";
+import type { EventName, PayloadOf } from "../../runs/events.ts";
+import type { SessionRow } from "../../runs/view.ts";
+import type { Evidence } from "../../sessions/evidence.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../sessions/usage.ts";
+
+export type TreeEvent = { [Name in EventName]: { event: Name; payload: PayloadOf<Name> } }[EventName];
+
+type Place = Pick<SessionRow, "key" | "spawnDepth"> &
+  Partial<Pick<SessionRow, "spawnedBy" | "number" | "handle" | "label" | "task">>;
+
+export interface Node extends Place, Pick<SessionRow, "state" | "status"> {
+  statusMessage?: string;
+  startedAt: number;
+  updatedAt: number;
+  usage: Usage;
+  /** What its latest step called. */
+  tools?: readonly string[];
+  evidence?: Evidence;
+}
+
+export const isLive = ({ state }: Node): boolean => state !== "ended";
+
+const MAX_NAME_CHARS = 32;
+
+const byNumber = new Intl.Collator("en", { numeric: true });
+export const inTreeOrder = (a: Node, b: Node): number => byNumber.compare(a.number ?? "", b.number ?? "");
+
+export const purposeOf = ({ label, task }: Node): string => brief(label ?? task ?? "", MAX_NAME_CHARS);
+export const ageOf = (node: Node, now: number): number => (isLive(node) ? now : node.updatedAt) - node.startedAt;
+
+export class Tree {
+  /** The conversation itself is one of them, once it has had a run. */
+  readonly nodes = new Map<string, Node>();
+
+  get isBusy(): boolean {
+    return [...this.nodes.values()].some(isLive);
+  }
+
+  get subagents(): Node[] {
+    return [...this.nodes.values()].filter(({ spawnDepth }) => spawnDepth > 0);
+  }
+
+  /** For work that began before the events did. */
+  catchUp(rows: readonly Node[]): void {
+    for (const row of rows) if (isLive(row) || this.nodes.has(row.key)) this.nodes.set(row.key, row);
+  }
+
+  /** Gives the node that the event is about, if it knows it. */
+  take({ event, payload }: TreeEvent, now: number): Node | undefined {
+    const key = payload.sessionKey;
+    if (event === "subagent.spawned") {
+      const { parentKey, depth, number, handle, label, task } = payload;
+      this.#add({ key, spawnedBy: parentKey, spawnDepth: depth, number, handle, label, task }, now);
+    }
+    if (event === "session.status" && !this.nodes.has(key)) this.#add({ key, spawnDepth: 0 }, now);
+
+    const node = this.nodes.get(key);
+    if (!node) return undefined;
+    if (event === "session.status" || event === "subagent.status") {
+      const { state, status, statusMessage } = payload;
+      Object.assign(node, { state, status, statusMessage, updatedAt: now });
+    }
+    if (event === "session.activity")
+      Object.assign(node, { tools: payload.tools, usage: addUsage(node.usage, payload.usage) });
+    if (event === "subagent.completed") node.evidence = payload.evidence;
+    return node;
+  }
+
+  #add(place: Place, now: number): void {
+    const fresh = { state: "queued", status: "working", startedAt: now, updatedAt: now, usage: NO_USAGE } as const;
+    this.nodes.set(place.key, { ...place, ...fresh });
+  }
+}
