@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
 import type { WebSocket } from "ws";
-import { messageOf, Refusal } from "../base/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { brief } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { Host } from "../chat/health.ts";
@@ -18,7 +18,7 @@ import {
   TICK_MS,
 } from "./frames.ts";
 import type { Gate } from "./gate.ts";
-import type { Caller, Method } from "./method.ts";
+import { type Caller, failureOf, type Method } from "./method.ts";
 import { methods } from "./methods.ts";
 
 const MAX_BYTES_BEFORE_LOGIN = 64 * 1024;
@@ -99,12 +99,7 @@ export class Connection {
   }
 
   #refuse(id: string, error: unknown): void {
-    if (!(error instanceof Refusal))
-      this.#host.log.error(`A request failed: ${error instanceof Error ? error.stack : error}`);
-    const code = error instanceof Refusal ? error.code : "INTERNAL";
-    this.#send(
-      JSON.stringify({ type: "res", id, ok: false, error: { code, message: this.#host.redact(messageOf(error)) } }),
-    );
+    this.#send(JSON.stringify({ type: "res", id, ok: false, error: failureOf(this.#host, error) }));
   }
 
   #receive(data: Buffer): void {

@@ -28,18 +28,23 @@ export const explain = ({ issues }: z.ZodError): string =>
     .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
     .join("; ");
 
+export function parseJson(text: string): { value: unknown } | { fault: string } {
+  try {
+    return { value: JSON.parse(text) };
+  } catch (error) {
+    // The parser's message goes on to quote the text, which may hold a token.
+    return { fault: messageOf(error).replace(/, .*/s, "") };
+  }
+}
+
+const withId = requestFrame.pick({ id: true });
+
 /** A frame that is no request still gets an answer, under its own id if it has one. */
 export function parseFrame(text: string): RequestFrame | { id: string; fault: string } {
-  try {
-    const value = JSON.parse(text);
-    const parsed = requestFrame.safeParse(value);
-    if (parsed.success) return parsed.data;
-    return {
-      id: (typeof value?.id === "string" && value.id) || "invalid",
-      fault: `The frame is not a request: ${explain(parsed.error)}`,
-    };
-  } catch (error) {
-    // The parser's message goes on to quote the frame, which may hold a token.
-    return { id: "invalid", fault: `The frame is not JSON: ${messageOf(error).replace(/, .*/s, "")}` };
-  }
+  const json = parseJson(text);
+  if ("fault" in json) return { id: "invalid", fault: `The frame is not JSON: ${json.fault}` };
+  const parsed = requestFrame.safeParse(json.value);
+  if (parsed.success) return parsed.data;
+  const id = withId.safeParse(json.value).data?.id ?? "invalid";
+  return { id, fault: `The frame is not a request: ${explain(parsed.error)}` };
 }

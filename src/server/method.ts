@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../base/errors.ts";
+import { messageOf, Refusal, type RefusalCode } from "../base/errors.ts";
 import type { Host } from "../chat/health.ts";
 import { explain } from "./frames.ts";
 
@@ -10,6 +10,8 @@ export interface Caller {
   signal: AbortSignal;
   accept?(payload: object): void;
   emit?(event: string, payload: object): void;
+  /** Work that outlasts the result, and that the gateway lets end before it closes the store. It must not reject. */
+  finish?(work: Promise<unknown>): void;
 }
 
 export interface Method<Schema extends z.ZodType = z.ZodType, Result = unknown> {
@@ -31,6 +33,13 @@ export function method<Shape extends z.ZodRawShape, Result>(
       return run(parsed.data, caller);
     },
   };
+}
+
+/** What a caller is told of an error. One that is no refusal is a fault, and is logged. */
+export function failureOf(host: Host, error: unknown): { code: RefusalCode | "INTERNAL"; message: string } {
+  const isRefusal = error instanceof Refusal;
+  if (!isRefusal) host.log.error(`A request failed: ${error instanceof Error ? error.stack : error}`);
+  return { code: isRefusal ? error.code : "INTERNAL", message: host.redact(messageOf(error)) };
 }
 
 export const identifier = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,1000}$/u, "must be 1 to 1000 printable characters");

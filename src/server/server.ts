@@ -1,11 +1,13 @@
 import { once } from "node:events";
-import { createServer, type RequestListener } from "node:http";
+import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, Refusal } from "../base/errors.ts";
 import type { Host } from "../chat/health.ts";
 import { bindAddress, hostToReach } from "./address.ts";
 import { createGate } from "./gate.ts";
+import type { HttpApp } from "./http/app.ts";
 import { serveSockets } from "./sockets.ts";
+import { keepTally } from "./tally.ts";
 
 export interface Listening {
   /** `http://host:port`, as a client on this machine reaches it. */
@@ -16,11 +18,11 @@ export interface Listening {
 export async function listen(host: Host, token: () => string): Promise<Listening> {
   const { port, bind } = host.settings.current().config.gateway;
   const gate = createGate(host, token);
-  let app: Promise<RequestListener> | undefined;
+  let app: Promise<HttpApp> | undefined;
   const server = createServer((request, response) => {
-    app ??= import("./http/app.ts").then(({ serveHttp }) => serveHttp());
+    app ??= import("./http/app.ts").then(({ httpApp }) => httpApp(host, gate, tally));
     app
-      .then((serve) => serve(request, response))
+      .then(({ serve }) => serve(request, response))
       .catch((error: unknown) => {
         host.log.error(`Cannot serve HTTP: ${messageOf(error)}`);
         response.destroy();
@@ -34,14 +36,17 @@ export async function listen(host: Host, token: () => string): Promise<Listening
     );
   }
   server.on("error", (error) => host.log.error(`The server failed: ${error.message}`));
+  const { tally, close: stopCounting } = keepTally(host.bus);
   const sockets = serveSockets(host, gate, server);
   return {
     url: `http://${hostToReach(bind)}:${(server.address() as AddressInfo).port}`,
     async close() {
+      stopCounting();
       sockets.close();
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
       await closed;
+      await (await app)?.settled();
     },
   };
 }

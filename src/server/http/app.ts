@@ -1,10 +1,112 @@
-import type { RequestListener } from "node:http";
-import { getRequestListener } from "@hono/node-server";
-import { Hono } from "hono";
+// Plain HTTP: the probes and the console for anyone, and the API for whoever passes the gate.
+import type { RequestListener, ServerResponse } from "node:http";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono, type MiddlewareHandler } from "hono";
+import { cors } from "hono/cors";
+import { Refusal, TooBig } from "../../base/errors.ts";
+import type { Host } from "../../chat/health.ts";
 import { serveConsole } from "../console.ts";
+import type { Gate } from "../gate.ts";
+import { failureOf } from "../method.ts";
+import type { Tally } from "../tally.ts";
+import { openApi } from "./openapi.ts";
+import { paramsOf } from "./params.ts";
+import { readiness } from "./ready.ts";
+import { ROUTES } from "./routes.ts";
 
-export function serveHttp(): RequestListener {
-  const app = new Hono();
+type Env = { Bindings: HttpBindings };
+
+const STATUS = {
+  INVALID_REQUEST: 400,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  LIMIT: 429,
+  INTERNAL: 500,
+  UNAVAILABLE: 503,
+} as const;
+const GUARDED = ["/api/*", "/v1/*", "/metrics"];
+
+export interface HttpApp {
+  serve: RequestListener;
+  /** Once the connections are closed, this waits for what their requests still have to store. */
+  settled(): Promise<unknown>;
+}
+
+function whenClosed(response: ServerResponse, callback: () => void): void {
+  if (response.destroyed) callback();
+  else response.once("close", callback);
+}
+
+const checkOrigin =
+  (gate: Gate): MiddlewareHandler<Env> =>
+  (c, next) => {
+    if (gate.allowsOrigin(c.env.incoming)) return next();
+    throw new Refusal("This origin is not in gateway.allowedOrigins.", "FORBIDDEN");
+  };
+
+const checkToken =
+  (host: Host, gate: Gate): MiddlewareHandler<Env> =>
+  async (c, next) => {
+    const { incoming, outgoing } = c.env;
+    outgoing.setHeader("cache-control", "no-store").setHeader("x-content-type-options", "nosniff");
+    const token = /^Bearer +(.+)$/i.exec(incoming.headers.authorization ?? "")?.[1];
+    try {
+      gate.admit(incoming.socket.remoteAddress, token);
+    } catch (cause) {
+      const error = failureOf(host, cause);
+      if (error.code !== "FORBIDDEN") return c.json({ error }, STATUS[error.code]);
+      return c.json({ error }, 401, { "www-authenticate": "Bearer" });
+    }
+    const stopWatching = host.settings.onChange(() => {
+      if (token !== gate.token()) outgoing.destroy();
+    });
+    whenClosed(outgoing, stopWatching);
+    return next();
+  };
+
+export function httpApp(host: Host, gate: Gate, tally: Tally): HttpApp {
+  const app = new Hono<Env>();
+  const unfinished = new Set<Promise<unknown>>();
+  function finish(work: Promise<unknown>): void {
+    unfinished.add(work);
+    void work.finally(() => unfinished.delete(work));
+  }
+
+  const isReady = readiness(host);
+  app.get("/healthz", (c) => c.text("ok\n"));
+  app.get("/readyz", async (c) => ((await isReady()) ? c.text("ok\n") : c.text("not ready\n", 503)));
+
+  for (const path of GUARDED)
+    app.use(
+      path,
+      checkOrigin(gate),
+      cors({ origin: (origin) => origin, exposeHeaders: ["x-should-retry"] }),
+      checkToken(host, gate),
+    );
+  app.get("/metrics", async () => (await import("./metrics.ts")).metrics(host, tally));
+  app.get("/api/openapi.json", (c) => c.json(openApi()));
+  for (const route of ROUTES) {
+    app.on(route.verb, route.path, async (c) => {
+      const gone = new AbortController();
+      whenClosed(c.env.outgoing, () => gone.abort());
+      const result = await route.method.call(await paramsOf(c.req, route), { host, signal: gone.signal, finish });
+      return result instanceof Response ? result : Response.json(result);
+    });
+  }
+  for (const path of GUARDED) {
+    app.all(path, () => {
+      throw new Refusal("There is no such route. GET /api/openapi.json lists them.", "NOT_FOUND");
+    });
+  }
   app.all("*", async (c) => (await serveConsole(c.req.raw)) ?? c.notFound());
-  return getRequestListener(app.fetch, { overrideGlobalObjects: false });
+
+  app.onError((cause, c) => {
+    const error = failureOf(host, cause);
+    return c.json({ error }, cause instanceof TooBig ? 413 : STATUS[error.code]);
+  });
+  return {
+    // A program that embeds the gateway keeps its own `Request` and `Response`.
+    serve: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
+    settled: () => Promise.all(unfinished),
+  };
 }

@@ -1,0 +1,119 @@
+// OpenAI's chat completions, with an agent for a model. Its clients keep the conversation and send all of it each time,
+// so each request gets a session of its own.
+import { createHash } from "node:crypto";
+import * as z from "zod";
+import type { Host } from "../../chat/health.ts";
+import { sendAsPerson } from "../../runs/send.ts";
+import { agentOf, inTreeOf, openSession } from "../../runs/sessions.ts";
+import { abortRun } from "../../runs/stop.ts";
+import { transact } from "../../runs/tx.ts";
+import { type RequestResult, requestEnd } from "../../runs/watch.ts";
+import type { Usage } from "../../sessions/usage.ts";
+import { failureOf, identifier, method } from "../method.ts";
+import { type Conversation, conversationOf, messages } from "./messages.ts";
+import { beforeKeepAlive, EVENT_STREAM, SSE_KEEP_ALIVE, streamed } from "./streams.ts";
+
+type Answer = Pick<RequestResult, "text" | "usage"> | { error: { code: string; message: string } };
+
+const begin = (host: Host, key: string, id: string, { instructions, history, last }: Conversation): Promise<void> =>
+  inTreeOf(host, key, async (tx) => {
+    if (await tx.requests.find(id)) return;
+    const session = await openSession(tx, key);
+    tx.sessions.update(session, { oneOff: true, tags: ["openai"], instructions: instructions || undefined });
+    for (const message of history) await tx.transcripts.append(session, message, `${id}/history`, tx.now);
+    await sendAsPerson(tx, session, { id, session: key, unattended: true }, last.text, last.images);
+  });
+
+async function answerTo(host: Host, key: string, id: string, signal: AbortSignal, mayReturn: boolean): Promise<Answer> {
+  const end = await requestEnd(host, id, signal);
+  if (end?.status === "completed") return end;
+  if (end?.status === "failed") return { error: { code: "RUN_FAILED", message: end.text } };
+  if (!end && !mayReturn) await transact(host, key, (tx) => abortRun(tx, id));
+  return { error: { code: "RUN_CANCELLED", message: `The run was cancelled: ${end?.text ?? "the client left"}` } };
+}
+
+function usageOf({ input, output, cacheRead, cacheWrite }: Usage) {
+  const prompt = input + cacheRead + cacheWrite;
+  return {
+    prompt_tokens: prompt,
+    completion_tokens: output,
+    total_tokens: prompt + output,
+    prompt_tokens_details: { cached_tokens: cacheRead },
+  };
+}
+
+function whole(head: object, answer: Answer): object {
+  if ("error" in answer) return answer;
+  const message = { role: "assistant", content: answer.text, refusal: null };
+  const choices = [{ index: 0, message, logprobs: null, finish_reason: "stop" }];
+  return { ...head, object: "chat.completion", choices, usage: usageOf(answer.usage) };
+}
+
+/** JSON may begin with any amount of white space. */
+async function* padded(host: Host, head: object, coming: Promise<Answer>): AsyncGenerator<string> {
+  do yield "\n";
+  while (!(await beforeKeepAlive(host.clock, coming)));
+  yield JSON.stringify(whole(head, await coming));
+}
+
+/** Text is not passed on as it is written: until the tree has ended, nobody knows which text is the answer. */
+async function* chunks(host: Host, head: object, coming: Promise<Answer>, withUsage: boolean): AsyncGenerator<string> {
+  const data = (value: object): string => `data: ${JSON.stringify(value)}\n\n`;
+  const chunk = (fields: object): string => data({ ...head, object: "chat.completion.chunk", ...fields });
+  const delta = (delta: object, reason: string | null = null): string =>
+    chunk({ choices: [{ index: 0, delta, finish_reason: reason }] });
+
+  yield delta({ role: "assistant", content: "" });
+  while (!(await beforeKeepAlive(host.clock, coming))) yield SSE_KEEP_ALIVE;
+  const answer = await coming;
+  if ("error" in answer) yield data(answer);
+  else {
+    yield delta({ content: answer.text }) + delta({}, "stop");
+    if (withUsage) yield chunk({ choices: [], usage: usageOf(answer.usage) });
+  }
+  yield "data: [DONE]\n\n";
+}
+
+export const completions = method(
+  {
+    model: z.string().max(100),
+    messages,
+    stream: z.boolean().nullish(),
+    stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
+    n: z.literal(1).nullish(),
+    idempotencyKey: identifier.max(200).optional(),
+  },
+  async ({ model, messages, stream, stream_options, idempotencyKey }, { host, signal, finish }) => {
+    const agent = agentOf(host.settings.current(), model.toLowerCase());
+    const sameness = JSON.stringify([idempotencyKey ?? host.clock.uuid(), agent.id, messages]);
+    const id = `chatcmpl-${createHash("sha256").update(sameness).digest("hex").slice(0, 32)}`;
+    const key = `agent:${agent.id}:${id}`;
+    await begin(host, key, id, conversationOf(messages, host.redact));
+
+    // Only a client that gave a key can come back for its answer.
+    const coming = answerTo(host, key, id, signal, idempotencyKey !== undefined).catch((error: unknown) => ({
+      error: failureOf(host, error),
+    }));
+    finish?.(coming);
+    const head = { id, created: Math.floor(host.clock.now() / 1000), model };
+    if (stream) return streamed(host, EVENT_STREAM, chunks(host, head, coming, stream_options?.include_usage === true));
+    if (!(await beforeKeepAlive(host.clock, coming)))
+      return streamed(host, "application/json", padded(host, head, coming));
+    const answer = await coming;
+    // OpenAI's clients retry a 5xx unless told not to, and the tools of this tree may have had effects.
+    return Response.json(
+      whole(head, answer),
+      "error" in answer ? { status: 502, headers: { "x-should-retry": "false" } } : {},
+    );
+  },
+);
+
+export const models = method({}, async (_, { host }) => ({
+  object: "list",
+  data: [...host.settings.current().agents.keys()].map((id) => ({
+    id,
+    object: "model",
+    created: 0,
+    owned_by: "ramify",
+  })),
+}));

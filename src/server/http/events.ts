@@ -1,0 +1,61 @@
+// A stream is a cursor in the event log, and the bus only says when to read on. Replay and live are thus the same
+// code, with no seam at which an event could be missed or sent twice.
+import * as z from "zod";
+import type { Host } from "../../chat/health.ts";
+import { onEvent } from "../../runs/bus.ts";
+import { inTreeOf } from "../../runs/sessions.ts";
+import { read, type Tx } from "../../runs/tx.ts";
+import { eventsAfter } from "../../runs/view.ts";
+import { method } from "../method.ts";
+import { beforeKeepAlive, EVENT_STREAM, SSE_KEEP_ALIVE, streamed } from "./streams.ts";
+
+/** All that is held for a client that has stopped reading. */
+const PAGE = 100;
+
+interface Branch {
+  root: string;
+  top: string;
+}
+
+const isIn = async (tx: Tx, { root, top }: Branch, key: string): Promise<boolean> =>
+  top === root || top === key || (await tx.sessions.find(key))?.ancestors.some((above) => above.key === top) === true;
+
+async function page(tx: Tx, branch: Branch, after: number) {
+  const events = await eventsAfter(tx, branch.root, after, PAGE);
+  let text = "";
+  for (const { event, payload, root, at, seq } of events) {
+    if (await isIn(tx, branch, payload.sessionKey))
+      text += `id: ${seq}\nevent: ${event}\ndata: ${JSON.stringify({ ...payload, root, at, logSeq: seq })}\n\n`;
+  }
+  return { text, last: events.at(-1)?.seq ?? after, isFull: events.length === PAGE };
+}
+
+async function* follow(host: Host, branch: Branch, after: number, signal: AbortSignal): AsyncGenerator<string> {
+  let wake = (): void => {};
+  const unsubscribe = onEvent(host.bus, ({ root, seq }) => {
+    if (root === branch.root && seq !== undefined) wake();
+  });
+  signal.addEventListener("abort", () => wake());
+  try {
+    yield SSE_KEEP_ALIVE;
+    while (!signal.aborted) {
+      const news = new Promise<void>((resolve) => {
+        wake = resolve;
+      });
+      const { text, last, isFull } = await read(host, (tx) => page(tx, branch, after));
+      after = last;
+      if (text) yield text;
+      if (!isFull && !(await beforeKeepAlive(host.clock, news))) yield SSE_KEEP_ALIVE;
+    }
+  } finally {
+    unsubscribe();
+  }
+}
+
+export const eventStream = method(
+  { key: z.string(), after: z.int().min(0).default(0) },
+  async ({ key, after }, { host, signal }) => {
+    const branch = await inTreeOf(host, key, async ({ root }, top) => ({ root, top }));
+    return streamed(host, EVENT_STREAM, follow(host, branch, after, signal));
+  },
+);

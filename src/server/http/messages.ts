@@ -1,0 +1,56 @@
+// The `messages` of an OpenAI request, as instructions, a transcript and the message to answer.
+import * as z from "zod";
+import { Refusal } from "../../base/errors.ts";
+import { checkSize } from "../../runs/mail.ts";
+import type { Message, UserEntry } from "../../sessions/entries.ts";
+import { NO_USAGE } from "../../sessions/usage.ts";
+
+const MAX_MESSAGES = 10_000;
+const DATA_URL = /^data:(image\/(?:png|jpeg|gif|webp));base64,/;
+
+const part = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({
+    type: z.literal("image_url"),
+    image_url: z.object({ url: z.string().regex(DATA_URL, "must be a base64 data: URL of a PNG, JPEG, GIF or WebP") }),
+  }),
+]);
+
+const message = z.object({
+  role: z.enum(["system", "developer", "user", "assistant", "tool"]),
+  content: z.union([z.string(), z.array(part)], "must be text, or a list of text and image_url parts").nullish(),
+});
+
+export const messages = z.array(message).min(1).max(MAX_MESSAGES);
+
+export interface Conversation {
+  instructions: string;
+  history: Message[];
+  last: UserEntry;
+}
+
+export function conversationOf(sent: z.output<typeof messages>, redact: (text: string) => string): Conversation {
+  const instructions: string[] = [];
+  const history: Message[] = [];
+  for (const { role, content } of sent) {
+    const parts = typeof content === "string" ? [{ type: "text" as const, text: content }] : (content ?? []);
+    const text = redact(parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n"));
+    checkSize(text, "message");
+    const images = parts.flatMap((part) => {
+      if (part.type === "text") return [];
+      const [prefix = "", mediaType = ""] = DATA_URL.exec(part.image_url.url) ?? [];
+      return { mediaType, base64: part.image_url.url.slice(prefix.length) };
+    });
+    if (!text.trim() && images.length === 0) continue;
+    if (role === "system" || role === "developer") instructions.push(text);
+    else if (role === "assistant")
+      history.push({ role, parts: [{ type: "text", text }], model: "client", usage: NO_USAGE });
+    else {
+      const words = role === "tool" ? `A tool of the client's gave this result: ${JSON.stringify(text)}` : text;
+      history.push({ role: "user", source: "person", text: words, ...(images.length > 0 && { images }) });
+    }
+  }
+  const last = history.pop();
+  if (last?.role !== "user") throw new Refusal("The last message must be the user's, and not empty.");
+  return { instructions: instructions.join("\n\n"), history, last };
+}

@@ -1,0 +1,45 @@
+// Gathers a method's parameters from the path, the query, the headers and the body. The method checks them.
+import type { HonoRequest } from "hono";
+import { messageOf, Refusal, TooBig } from "../../base/errors.ts";
+import { MAX_FRAME_BYTES, parseJson } from "../frames.ts";
+import { HEADERS, type Route } from "./routes.ts";
+
+async function bodyOf({ raw }: HonoRequest): Promise<Record<string, unknown>> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    // Cancelling would close the socket before the client has read why.
+    for await (const chunk of raw.body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      if (size > MAX_FRAME_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw new Refusal(`The body was cut off: ${messageOf(error)}`);
+  }
+  if (size > MAX_FRAME_BYTES) throw new TooBig("The body is over the limit of 8 MB.");
+  const parsed = parseJson(new TextDecoder().decode(Buffer.concat(chunks)) || "{}");
+  if ("fault" in parsed) throw new Refusal(`The body is not JSON: ${parsed.fault}`);
+  const { value } = parsed;
+  if (typeof value !== "object" || !value || Array.isArray(value)) throw new Refusal("The body must be a JSON object.");
+  return { ...value };
+}
+
+/** Text that does not read as the type stays text, for the method to refuse. */
+function typed(text: string | undefined, schema: Route["parameters"][number]["schema"]): unknown {
+  const type = typeof schema === "object" && schema.type;
+  if (type === "integer" && text && /^-?\d+$/.test(text)) return Number(text);
+  return type === "boolean" && (text === "true" || text === "false") ? text === "true" : text;
+}
+
+export async function paramsOf(request: HonoRequest, { parameters }: Route): Promise<object> {
+  const body = parameters.some(({ place }) => place === "body") ? await bodyOf(request) : {};
+  return Object.fromEntries(
+    parameters.map(({ own, name, place, schema }) => {
+      const header = HEADERS[own] && request.header(HEADERS[own]);
+      if (header) return [own, typed(header, schema)];
+      if (place === "body") return [own, body[name]];
+      return [own, typed(place === "path" ? request.param(name) : request.query(name), schema)];
+    }),
+  );
+}
