@@ -23,6 +23,7 @@ const COMMANDS = new Map<string, () => Promise<(program: Command, toolNamesOf: T
   ["init", async () => (await import("./init.ts")).initCommands],
   ["config", async () => (await import("./config.ts")).configCommands],
   ["auth", async () => (await import("./auth.ts")).authCommands],
+  ["pairing", async () => (await import("./pairing.ts")).pairingCommands],
   ["import", async () => (await import("./import.ts")).importCommands],
 ]);
 

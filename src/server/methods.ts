@@ -15,6 +15,7 @@ import { parseKey } from "../sessions/keys.ts";
 import type { Session } from "../store/records.ts";
 import { agent, agentWait } from "./agent-methods.ts";
 import { identifier, method } from "./method.ts";
+import { pairingMethods } from "./pairing-methods.ts";
 
 const key = z.string();
 const upTo = (most: number, usual: number) => z.int().min(1).max(most).default(usual);
@@ -184,6 +185,8 @@ export const methods = {
     await transact(host, root, (tx) => answerApproval(tx, id, approved));
     return { ok: true };
   }),
+
+  ...pairingMethods,
 
   "usage.summary": method({ sessionKey: key.optional() }, async ({ sessionKey }, { host }) =>
     usageSummary(host, sessionKey === undefined ? undefined : await read(host, (tx) => storedSession(tx, sessionKey))),

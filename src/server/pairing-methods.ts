@@ -1,0 +1,18 @@
+import type { Pairing } from "../channels/pairing.ts";
+import { identifier, method } from "./method.ts";
+
+const pairings = () => import("../channels/pairing.ts");
+
+const personOf = ({ id, sender: { name, username }, pending }: Pairing) => ({ id, name, username, pending });
+
+export const pairingMethods = {
+  "pairing.list": method({}, async (_, { host }) => ({
+    people: (await (await pairings()).listPairings(host)).map(personOf),
+  })),
+  "pairing.approve": method({ code: identifier }, async ({ code }, { host }) => ({
+    person: personOf(await (await pairings()).approvePairing(host, code)),
+  })),
+  "pairing.revoke": method({ id: identifier }, async ({ id }, { host }) => ({
+    person: personOf(await (await pairings()).revokePairing(host, id)),
+  })),
+};
