@@ -5,6 +5,7 @@ import { COMMANDS } from "../chat/commands.ts";
 import type { Host } from "../chat/health.ts";
 import type { ChannelConfig, ChannelName } from "../config/schema.ts";
 import type { ChannelState } from "./adapter.ts";
+import { ANSWER_TIMEOUT_MS } from "./connection.ts";
 import { intake } from "./intake.ts";
 import type { Link } from "./link.ts";
 import { createAdapter } from "./networks.ts";
@@ -14,7 +15,7 @@ import { showWork } from "./progress.ts";
 
 /** A connection that lasted this long starts the backoff afresh. */
 const STEADY_MS = 60_000;
-/** How long a piece in flight has to be confirmed before the connection closes. One that is not is sent again. */
+/** How long a piece in flight has to be confirmed when the channel is stopped. One that is not is sent again. */
 const GRACE_MS = 2000;
 
 const commands = Object.entries(COMMANDS).map(([name, { description }]) => ({ name, description }));
@@ -78,17 +79,18 @@ async function connect(
   const progress = showWork(link);
   const take = intake(host, channel, progress.follow);
 
-  async function windDown(): Promise<void> {
+  async function windDown(graceMs: number): Promise<void> {
     work.abort();
-    await Promise.race([sending, pause(host.clock, GRACE_MS, connection.signal)]);
+    await Promise.race([sending, pause(host.clock, graceMs, connection.signal)]);
     connection.abort();
   }
-  const stop = (): void => void windDown();
+  const stop = (): void => void windDown(GRACE_MS);
   signal.addEventListener("abort", stop);
   try {
     await adapter.run(connection.signal);
   } finally {
+    // A send can outlast the connection, and the next connection must not repeat it.
+    await windDown(ANSWER_TIMEOUT_MS);
     signal.removeEventListener("abort", stop);
-    await windDown();
   }
 }

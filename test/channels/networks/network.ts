@@ -23,8 +23,11 @@ export interface Post {
   wire: unknown;
 }
 
-/** "429" asks for `RETRY_AFTER_MS`; "outage" is a 503; "cut" closes the socket; "refusal" is a lasting no. */
-export type Fault = "429" | "outage" | "cut" | "refusal";
+/**
+ * "429" asks for `RETRY_AFTER_MS`, and Telegram's "long 429" for a minute; "outage" is a 503; "cut" closes the socket;
+ * "refusal" is a lasting no.
+ */
+export type Fault = "429" | "long 429" | "outage" | "cut" | "refusal";
 
 export const RETRY_AFTER_MS = 1000;
 

@@ -14,6 +14,7 @@ const error = (status, description, parameters?) =>
   Response.json({ ok: false, error_code: status, description, parameters }, { status });
 const FAULTS = {
   429: () => error(429, "Too Many Requests", { retry_after: RETRY_AFTER_MS / 1000 }),
+  "long 429": () => error(429, "Too Many Requests", { retry_after: 60 }),
   outage: () => new Response("<h1>Unavailable</h1>", { status: 503 }),
   cut: () => "cut",
   refusal: () => error(403, "Forbidden: bot was blocked by the user"),
