@@ -1,16 +1,18 @@
 // Bundles src/ into dist/. What the code loads with import() becomes a chunk of its own, and costs nothing until used.
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { bundleConsole } from "./build-console.mjs";
+import { notices } from "./notices.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 export async function bundle(outdir = `${root}dist`) {
   const { dependencies } = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
   rmSync(outdir, { recursive: true, force: true });
-  await build({
+  const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: { cli: "src/cli/main.ts" },
+    entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
     outdir,
     bundle: true,
     splitting: true,
@@ -25,8 +27,11 @@ export async function bundle(outdir = `${root}dist`) {
     banner: {
       js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
     },
+    metafile: true,
     logLevel: "warning",
   });
+  const page = await bundleConsole(outdir);
+  writeFileSync(`${outdir}/THIRD-PARTY-NOTICES.txt`, notices(root, [metafile, page.metafile]));
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) await bundle(process.argv[2]);

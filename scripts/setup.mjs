@@ -13,7 +13,9 @@ if (major < 20 || (major === 20 && minor < 19)) {
   process.exit(1);
 }
 
-if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
+// An install with NODE_ENV=production leaves out what the build needs.
+const installedAt = changedAt("node_modules/esbuild") && changedAt("node_modules/.package-lock.json");
+if (installedAt < changedAt("package-lock.json")) {
   console.error("Installing dependencies…");
   // Its output goes to stderr, so that stdout holds only what the command itself prints.
   const command = "npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error";
@@ -21,8 +23,10 @@ if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json"
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const sources = readdirSync(join(root, "src"), { recursive: true }).map((path) => join("src", path));
+const sources = ["src", "scripts"].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path)),
+);
 const builtAt = changedAt("dist/cli.js");
-if ([...sources, "package.json", "package-lock.json", "scripts/build.mjs"].some((path) => changedAt(path) > builtAt)) {
+if ([...sources, "package.json", "package-lock.json"].some((path) => changedAt(path) > builtAt)) {
   await (await import("./build.mjs")).bundle();
 }

@@ -1,11 +1,9 @@
 // A typed client for the gateway's WebSocket. It uses only the standard WebSocket API, so it runs in a browser too.
-import type * as z from "zod";
-import type { EventName, PayloadOf } from "../runs/events.ts";
-import type { Methods } from "../server/methods.ts";
+import type { EventName, PayloadOf, Shapes } from "../library/shapes.ts";
 
-export type MethodName = keyof Methods;
-export type ParamsOf<Name extends MethodName> = z.input<Methods[Name]["schema"]>;
-export type ResultOf<Name extends MethodName> = Awaited<ReturnType<Methods[Name]["call"]>>;
+export type MethodName = keyof Shapes["params"];
+export type ParamsOf<Name extends MethodName> = Shapes["params"][Name];
+export type ResultOf<Name extends MethodName> = Shapes["results"][Name];
 
 /** An event as it arrives. All but `chat` say which tree they are of, when, and where they stand in the event log. */
 export type EventOf<Name extends EventName> = PayloadOf<Name> &

@@ -9,8 +9,16 @@ import type { SessionRow } from "../runs/view.ts";
 import type { Methods } from "../server/methods.ts";
 import type { Json } from "../sessions/entries.ts";
 
-type WrittenOut<T> = [Json] extends [T] ? T : Members<T>;
-type Members<T> = T extends object ? { [Key in keyof T]: WrittenOut<T[Key]> } : T;
+type WrittenOut<T> = [Json] extends [T] ? T : Unboxed<Boxed<T>>;
+/** A union that has been taken apart and put together again has lost its name. */
+type Boxed<T> = T extends unknown ? [T] : never;
+type Unboxed<Box> = Box extends [infer T] ? Members<T> : never;
+type Members<T> = T extends readonly unknown[]
+  ? { [Index in keyof T]: WrittenOut<T[Index]> }
+  : T extends object
+    ? // Under a key that it takes for a new one, the compiler does not copy the original's annotation.
+      { [Key in keyof T as `${Key & string}`]: WrittenOut<T[Key]> }
+    : T;
 declare function writtenOut<T>(): WrittenOut<T>;
 
 const shapes = writtenOut<{

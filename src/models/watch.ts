@@ -8,7 +8,7 @@ const LINGER_MS = 1000;
 
 export class Watch {
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
   /** The limit that was passed, if one was. */
   fault: ModelFault | undefined;
   readonly #request: ModelRequest;

@@ -1,0 +1,80 @@
+import { setMaxListeners } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Refusal } from "../base/errors.ts";
+import { createLog, type Log } from "../base/log.ts";
+import { ConfigError } from "../config/error.ts";
+import { pluginPathsIn, settingsFrom } from "../config/load.ts";
+import type { LiveSettings } from "../config/settings.ts";
+import { fixedSettings, watchSettings } from "../config/watch.ts";
+import { type GatewayOptions as EngineOptions, startGateway } from "../gateway.ts";
+import { namesOf, pluginSet } from "../plugins.ts";
+import { withAgents } from "./agents.ts";
+import type { Gateway, GatewayOptions } from "./api.ts";
+import { asking } from "./ask.ts";
+import type { Plugin } from "./define.ts";
+import { subagentsOf } from "./subagents.ts";
+
+async function configure(
+  { config = {}, agents = [], stateDir }: GatewayOptions,
+  own: Plugin,
+  log: Log,
+): Promise<{ settings: LiveSettings; plugins: EngineOptions["plugins"] }> {
+  if (typeof config === "string") {
+    if (agents.length > 0) throw new ConfigError(["createGateway: agents go with an inline config, not with a file"]);
+    const plugins = pluginSet(own);
+    const settings = await watchSettings(config, {
+      stateDir,
+      toolNamesOf: plugins.toolNamesOf,
+      onRejected: (problems) =>
+        log.error(`The edit was rejected, and the last good config stays: ${problems.join("; ")}`),
+      onApplied(_, needsRestart) {
+        for (const key of needsRestart) log.warn(`The change to ${key} needs a restart.`);
+      },
+    });
+    return { settings, plugins: plugins.inForce };
+  }
+  const dir = process.cwd();
+  const { config: whole, instructions, tools } = withAgents(config, agents);
+  const plugins = pluginSet({ ...own, tools: [...new Set([...(own.tools ?? []), ...tools])] });
+  const toolNames = namesOf(await plugins.load(pluginPathsIn(whole, dir)));
+  const settings = fixedSettings(settingsFrom(whole, { dir, stateDir, instructions, toolNames }));
+  return { settings, plugins: plugins.inForce };
+}
+
+/** Starts a gateway in this process, or rejects with everything that is wrong with its config. */
+export async function createGateway(options: GatewayOptions = {}): Promise<Gateway> {
+  const { config, agents, stateDir, serve = false, log = console.error, ...own } = options;
+  const writeLog = (line: string): void => log(line.trimEnd());
+  const temporary = stateDir || typeof config === "string" ? undefined : mkdtempSync(join(tmpdir(), "ramify-"));
+  const cleanUp = (): void => void (temporary && rmSync(temporary, { recursive: true, force: true }));
+  try {
+    // What the loader says holds no secret.
+    const configLog = createLog(writeLog, (text) => text);
+    const configured = await configure({ config, agents, stateDir: temporary ?? stateDir }, own, configLog);
+    const { host, server, close } = await startGateway({ ...configured, serve, writeLog });
+    for (const warning of host.settings.current().warnings) host.log.warn(warning);
+
+    const closing = new AbortController();
+    // Each open `ask` listens.
+    setMaxListeners(0, closing.signal);
+    return {
+      ask: asking(host, closing.signal, !serve),
+      subagents: subagentsOf(host),
+      server: server && {
+        url: server.url,
+        get token() {
+          return server.token();
+        },
+      },
+      close() {
+        closing.abort(new Refusal("The gateway is closed.", "UNAVAILABLE"));
+        return close().finally(cleanUp);
+      },
+    };
+  } catch (error) {
+    cleanUp();
+    throw error;
+  }
+}
