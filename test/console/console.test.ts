@@ -1,0 +1,184 @@
+import { expect, it } from "vitest";
+import { hang, latch, MAIN, say, steps, subagents, TOKEN, treeScript, until, use } from "../support/gateway.ts";
+import { needs } from "../support/needs.ts";
+import { shows, useBrowser } from "./browser.ts";
+
+const delegate = (...names) =>
+  use("delegate_many", { tasks: names.map((name) => ({ task: `@@${name} do your part`, title: name })) });
+
+/** A plan that waits for `gate`. */
+const after = (gate, plan) => () => gate.then(() => plan);
+
+needs("chromium")("the console", () => {
+  const open = useBrowser();
+
+  it("watches a tree grow, approves a call, opens a card, steers a node and stops a branch", async () => {
+    const [grow, steered] = [latch(), latch()];
+    const { run, page, chat, card, node, press, write } = await open({
+      config: { tools: { ask: ["ls"] } },
+      files: { "workspace/notes.txt": "" },
+      script: steps({
+        top: [delegate("lister", "boss", "drifter"), say("All **done**.")],
+        lister: [
+          { deltas: [{ reasoning_content: "A listing will do." }], ...use("ls", { path: "." }) },
+          say(""),
+          say("One file."),
+        ],
+        boss: [after(grow, delegate("worker"))],
+        worker: [hang],
+        drifter: [after(steered, use("glob", { pattern: "*" })), ({ heard }) => say(`Heard ${/go \w+/.exec(heard)}.`)],
+      }),
+    });
+    await write("@@top begin");
+    await shows(node("boss"), "working");
+    expect(await node("worker").count()).toBe(0);
+    grow.open();
+    await shows(node("boss"), "waiting for 1 child");
+    await shows(node("worker"), "working");
+    expect(await node("worker").getAttribute("aria-level")).toBe("3");
+    await shows(page.getByRole("region", { name: "Gateway" }), "2 of 8");
+
+    await shows(node("lister"), "ls waiting for approval");
+    await shows(page.getByRole("region", { name: "Approval for ls" }), '{"path":"."}');
+    await press("Approve");
+    await shows(node("lister"), /completed.*330unknown/);
+    await node("lister").click();
+    await shows(card, /Task@@lister do your partReportOne file\.Evidencecalled ls ×1/);
+    await shows(card, /Reasoning A listing will do\..*Nudge: continuation/);
+    await card.getByText("ls", { exact: true }).click();
+    await shows(card, "notes.txt");
+
+    await node("drifter").click();
+    await write("go north", "Steer drifter");
+    await expect.poll(() => page.getByRole("textbox", { name: "Steer drifter" }).inputValue()).toBe("");
+    steered.open();
+    await shows(card, "ReportHeard go north.");
+
+    await node("boss").click();
+    await press("Stop");
+    await shows(node("worker"), "cancelled");
+    await shows(chat.locator("strong"), "done");
+    await until("the worker's model call to be dropped", () => run.model.of("worker")[0].closedAt);
+
+    await press("Timeline");
+    await shows(node("boss").getByRole("img", { name: /^queued/ }), /working [1-9].*waiting [1-9]/);
+    await shows(node("worker").getByRole("img", { name: /^queued/ }), /working [1-9].*waiting 0ms/);
+  });
+
+  it("streams a reply, shows it once, and never takes a model's text for HTML", async () => {
+    const markup = '<img src="/x.png"><script>document.title = "ran"</script>';
+    const rest = latch();
+    async function* chunks() {
+      yield "So far";
+      await rest;
+      yield ` ${markup} ![picture](/y.png) [run](javascript:void(0)) [manual](http://127.0.0.1/manual)`;
+    }
+    const { page, chat, card, node, write, response } = await open({
+      script: steps({
+        top: [use("delegate", { task: `@@child ${markup}`, title: "<b>x</b>" }), { chunks: chunks() }],
+        child: [say(markup)],
+      }),
+    });
+    await write("@@top begin");
+    await shows(chat, "So far");
+    rest.open();
+    await page.getByRole("button", { name: "Stop all" }).waitFor({ state: "detached" });
+    await node("<b>x</b>").click();
+    await shows(card, `Report${markup}`);
+    await shows(chat, markup);
+    expect((await chat.innerText()).match(/So far/g)).toHaveLength(1);
+    expect(await page.locator("main :is(img, script, b)").count()).toBe(0);
+    expect(await chat.getByRole("link").allInnerTexts()).toEqual(["manual"]);
+    expect(response.headers()["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';/);
+
+    await write("/subagents");
+    await shows(chat, /\/subagents.*<b>x<\/b>/s);
+    await write("/reset");
+    await node("<b>x</b>").waitFor({ state: "detached" });
+    expect(await chat.innerText()).not.toContain("So far");
+  });
+
+  it("catches up on what happened while the gateway was out of reach", async () => {
+    const restarted = latch();
+    const { run, page, chat, node, write } = await open({
+      script: steps({
+        top: [delegate("slow"), say("Finished.")],
+        slow: [after(restarted, delegate("late")), say("Slow is done.")],
+        late: [say("Late is done.")],
+      }),
+    });
+    await write("@@top begin");
+    await shows(node("slow"), "working");
+    const port = Number(new URL(run.url).port);
+
+    // The work ends on another port, so no live event of it can reach the page.
+    await run.stop();
+    await shows(page.getByRole("status"), "Reconnecting");
+    await write("Typed while offline");
+    await shows(page.getByRole("alert"), "not connected");
+    await run.start();
+    restarted.open();
+    await run.client.reply(MAIN, /Finished/);
+    await run.stop();
+    run.home.writeConfig({ gateway: { port } });
+    await run.start();
+
+    await shows(node("late"), "completed");
+    await shows(chat, "Finished.");
+    expect(await page.getByRole("treeitem").count()).toBe(3);
+    expect(await page.getByRole("textbox", { name: "Message" }).inputValue()).toBe("Typed while offline");
+  });
+
+  it("keeps the page small with over 1,000 nodes, and reaches them all by keyboard", async () => {
+    const { run, page, card, node } = await open({
+      config: {
+        agents: {
+          defaults: {
+            budget: { maxSubagents: 2000, maxModelCalls: 2000 },
+            subagents: { maxChildrenPerAgent: 10, maxConcurrent: 20 },
+          },
+        },
+      },
+      script: treeScript({ fan: 10, depth: 3 }),
+    });
+    await run.client.finish(MAIN, "@@t grow");
+    const tree = page.getByRole("tree");
+    await page.getByTitle("completed").filter({ hasText: "1110" }).waitFor();
+
+    await tree.press("End");
+    await node("part-t.9.9.9").waitFor();
+    expect(await page.locator("*").count()).toBeLessThan(1200);
+    await tree.press("Enter");
+    await shows(card, "@@t.9.9.9 do your part");
+    for (const key of ["Escape", "ArrowLeft", "ArrowLeft"]) await page.keyboard.press(key);
+    await shows(node("part-t.9.9"), "+10");
+    expect(await card.count()).toBe(0);
+  });
+
+  it("logs in on a phone, keeps the token out of the address, and shows a rejected config", async () => {
+    const { run, page, chat, node, press, write } = await open({
+      token: "wrong",
+      device: { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true },
+      script: steps({ top: [delegate("child"), say("Finished.")], child: [say("Done.")] }),
+    });
+    await shows(page.getByRole("alert"), "token is wrong");
+    await page.goto(`${run.url}/#token=${TOKEN}`);
+    await chat.waitFor();
+    expect(page.url()).toBe(`${run.url}/`);
+
+    await press("Conversations");
+    await press("New");
+    await write("errands & more", "Name");
+    await shows(page.getByRole("region", { name: "Chat" }), "errands & more");
+    await write("@@top begin");
+    await run.client.reply("agent:main:errands & more", /Finished/);
+    await page.reload();
+    await shows(chat, "Finished.");
+    await press("Agents");
+    await shows(node("child"), "completed");
+
+    run.home.writeConfig(subagents({ maxSpawnDepth: 9 }));
+    await shows(page.getByRole("alert"), "maxSpawnDepth");
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  });
+});
