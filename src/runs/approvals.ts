@@ -1,7 +1,7 @@
 // A gated call waits for a person. The question and the call's place in the run are stored together, so what runs
 // is what was shown, even after a restart.
 import { Refusal } from "../base/errors.ts";
-import { brief } from "../base/text.ts";
+import { brief, exactly } from "../base/text.ts";
 import type { Json } from "../sessions/entries.ts";
 import type { Approval, Gate, OpenCall, Run, Session } from "../store/records.ts";
 import { finalOf, tell } from "./requests.ts";
@@ -11,12 +11,6 @@ import { moveRun } from "./state.ts";
 import type { Tx } from "./tx.ts";
 
 const PATIENCE_MS = 600_000;
-
-/** JSON on one line, with whatever would be invisible spelled out. */
-export const exactly = (args: Json): string =>
-  JSON.stringify(args).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
-    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
 
 export async function askApproval(tx: Tx, session: Session, run: Run, call: OpenCall, args: Json): Promise<Gate> {
   const request = await tx.requests.get(run.request);

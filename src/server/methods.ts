@@ -6,6 +6,7 @@ import { receive } from "../chat/receive.ts";
 import { answerApproval, pendingApproval } from "../runs/approvals.ts";
 import { patchSession } from "../runs/patch.ts";
 import { inTreeOf, openSession, storedSession } from "../runs/sessions.ts";
+import { liveRun } from "../runs/state.ts";
 import { abortRun, remove, reset, type Stopped, stop } from "../runs/stop.ts";
 import { findBelow, listBelow } from "../runs/targets.ts";
 import { read, type Tx, transact } from "../runs/tx.ts";
@@ -112,6 +113,19 @@ export const methods = {
         return listSessions(tx, { ...filter, root: keyOf(root), parentId: keyOf(spawnedBy) });
       }),
   ),
+  /** Rows by key, each with the tools that it has called and has no result of. A key with no session is left out. */
+  "sessions.rows": method({ keys: z.array(identifier).max(1000) }, ({ keys }, { host }) =>
+    read(host, async (tx) => {
+      const sessions = [];
+      for (const key of keys) {
+        const session = await tx.sessions.find(key);
+        if (!session) continue;
+        const run = await liveRun(tx, session);
+        sessions.push({ ...rowOf(tx.settings, session), tools: run?.calls.map(({ name }) => name) ?? [] });
+      }
+      return { sessions, now: tx.now };
+    }),
+  ),
   "sessions.describe": method({ key }, ({ key }, { host }) =>
     read(host, async (tx) => {
       const session = await storedSession(tx, key);
@@ -192,11 +206,19 @@ export const methods = {
     usageSummary(host, sessionKey === undefined ? undefined : await read(host, (tx) => storedSession(tx, sessionKey))),
   ),
   "events.list": method(
-    { sessionKey: key, after: z.int().min(0).default(0), limit: upTo(5000, 1000) },
-    ({ sessionKey, after, limit }, { host }) =>
+    {
+      sessionKey: key,
+      after: z.int().min(0).default(0),
+      last: z.int().min(1).max(100_000).optional().describe("Start no further back than this many events."),
+      limit: upTo(5000, 1000),
+    },
+    ({ sessionKey, after, last, limit }, { host }) =>
       read(host, async (tx) => {
         const session = await usedSession(tx, sessionKey);
-        return { events: session ? await eventsAfter(tx, session.root, after, limit) : [] };
+        if (!session) return { events: [] };
+        const query = "SELECT seq FROM events WHERE root = ? ORDER BY seq DESC LIMIT 1 OFFSET ?";
+        const [older] = last ? await tx.sql<{ seq: number }>(query, session.root, last) : [];
+        return { events: await eventsAfter(tx, session.root, Math.max(after, older?.seq ?? 0), limit) };
       }),
   ),
 };

@@ -1,5 +1,5 @@
 // Puts approvals to the person at the terminal, one at a time, so that a "y" can mean only the call last shown.
-import { exactly } from "../../runs/approvals.ts";
+import { exactly } from "../../base/text.ts";
 import type { Approval } from "../../store/records.ts";
 import { paint } from "./cells.ts";
 import { printable } from "./printable.ts";
