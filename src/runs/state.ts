@@ -80,12 +80,15 @@ export const liveRun = async (tx: Tx, { latest }: Session): Promise<Run | undefi
   latest.state === "ended" || !latest.runId ? undefined : tx.runs.get(latest.runId);
 
 /** The runs that will report to a session: those at work, and those of a batch that have yet to start. */
-export async function liveChildren(tx: Tx, session: Session): Promise<{ id: string; request: string }[]> {
+export async function liveChildren(
+  tx: Tx,
+  session: Session,
+): Promise<{ id: string; request: string; started: 0 | 1 }[]> {
   if (session.spawned === 0) return [];
   await tx.runs.flush();
   return tx.sql(
-    `SELECT id, request FROM runs WHERE parent = ? AND ended_at IS NULL
-     UNION ALL SELECT run, request FROM tasks WHERE parent = ?`,
+    `SELECT id, request, 1 AS started FROM runs WHERE parent = ? AND ended_at IS NULL
+     UNION ALL SELECT run, request, 0 FROM tasks WHERE parent = ?`,
     session.key,
     session.key,
   );

@@ -25,10 +25,12 @@ export async function wait(
   { children, all, until }: { children: readonly string[]; all: boolean; until?: number },
 ): Promise<Waited | { wait: Wait }> {
   const inbox = await tx.inbox.where("session = ?", session.key);
-  const live = new Set((await liveChildren(tx, session)).map(({ id }) => id));
+  const live = new Map((await liveChildren(tx, session)).map(({ id, started }) => [id, started]));
   const pending = children.filter((id) => live.has(id));
+  // A task that has yet to start needs some other child to end, so any of them can hold this wait up.
+  const needed = pending.every((id) => live.get(id)) ? children : [...children, ...live.keys()];
   const arrived = children.flatMap((id) => inbox.filter((mail) => mail.kind === "report" && mail.report.runId === id));
-  const questions = inbox.flatMap((mail) => (mail.kind === "question" && children.includes(mail.runId) ? mail : []));
+  const questions = inbox.flatMap((mail) => (mail.kind === "question" && needed.includes(mail.runId) ? mail : []));
   const isDone = pending.length === 0 || (!all && arrived.length > 0);
 
   if (!isDone && !isChild(session) && inbox.some(({ kind }) => kind === "person")) {
@@ -40,7 +42,7 @@ export async function wait(
   const cutShort = isDone ? undefined : interruption(run, session, inbox, until !== undefined && tx.now >= until);
   if (!isDone && !cutShort) {
     // A child that waits for an answer would never report.
-    await decline(tx, run, pending);
+    await decline(tx, run, needed);
     return { wait: { on: "children", pending, all, until } };
   }
   await take(tx, session, run, [...arrived, ...questions]);
