@@ -10,6 +10,7 @@ import type { Run, Session } from "../store/records.ts";
 
 const MAX_INTERRUPTIONS = 3;
 const MAX_ABSENCE_MINUTES = 120;
+export const STORE_RETRY_MS = 1000;
 
 /** A worker holds a run only between transactions. */
 export function letGo(tx: Tx, run: Run): void {
@@ -64,10 +65,19 @@ export function armTimeout(core: Core, session: Session, { id, epoch, usedMs, ro
   const seconds =
     isChild(session) && (session.runTimeoutSeconds ?? limitsOn(core.settings.current(), session).runTimeoutSeconds);
   if (!seconds) return () => {};
-  return core.clock.after(seconds * 1000 - usedMs, () => {
+  let isArmed = true;
+  let cancel = core.clock.after(seconds * 1000 - usedMs, expire);
+  function expire(): void {
     transact(core, root, async (tx) => {
       const run = await tx.runs.find(id);
       if (run?.epoch === epoch) await settle(tx, run, { status: "failed", message: `timed out after ${seconds} s` });
-    }).catch((error: unknown) => core.log.error(`Cannot time out ${session.key}. ${messageOf(error)}`));
-  });
+    }).catch((error: unknown) => {
+      core.log.error(`Cannot time out ${session.key} yet. ${messageOf(error)}`);
+      if (isArmed) cancel = core.clock.after(STORE_RETRY_MS, expire);
+    });
+  }
+  return () => {
+    isArmed = false;
+    cancel();
+  };
 }

@@ -7,10 +7,9 @@ import { type Core, jobOf, read, transact } from "../runs/tx.ts";
 import { StoreError } from "../store/store.ts";
 import { dueAt } from "../store/tables.ts";
 import { advance } from "./advance.ts";
-import { letGo } from "./slot.ts";
+import { letGo, STORE_RETRY_MS } from "./slot.ts";
 import type { Engine } from "./step.ts";
 
-const STORE_RETRY_MS = 1000;
 const SHUTDOWN_PATIENCE_MS = 3000;
 
 /** All that a restart takes. */
