@@ -1,0 +1,84 @@
+// The database, which outlives every gateway. Triggers copy each change into a journal, so the checks see what SQLite
+// really committed, and nothing that it rolled back.
+import { DatabaseSync } from "@photostructure/sqlite";
+import { sqliteStore } from "../../src/store/sqlite.ts";
+
+const WATCHED = {
+  sessions: "id",
+  runs: "id",
+  requests: "id",
+  approvals: "id",
+  inbox: "seq",
+  tasks: "seq",
+  events: "seq",
+  entries: "transcript",
+};
+const NEVER = new Promise(() => {});
+
+async function create() {
+  const db = new DatabaseSync(":memory:");
+  await sqliteStore(db);
+  const tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'schema_versions'").all();
+  db.exec("CREATE TABLE journal (name, id, data)");
+  for (const [name, id] of Object.entries(WATCHED)) {
+    const rows = { INSERT: `new.${id}, new.data`, UPDATE: `new.${id}, new.data`, DELETE: `old.${id}, NULL` };
+    for (const [verb, row] of Object.entries(rows))
+      db.exec(`CREATE TRIGGER ${name}_${verb} AFTER ${verb} ON ${name}
+               BEGIN INSERT INTO journal VALUES ('${name}', ${row}); END`);
+  }
+  const statements = new Map();
+  const all = (text, ...parameters) => {
+    if (!statements.has(text)) statements.set(text, db.prepare(text));
+    return statements.get(text).all(...parameters);
+  };
+  return { db, all, tables: [...tables.map(({ name }) => name), "journal"] };
+}
+
+let shared;
+
+/** Making the schema costs more than most seeds do, so they use one database in turn. */
+export async function emptyDisk() {
+  shared ??= await create();
+  const { db, all, tables } = shared;
+  if (db.isTransaction) all("ROLLBACK");
+  for (const table of tables) all(`DELETE FROM ${table}`);
+  return shared;
+}
+
+/** The database as one gateway has it. A gateway that dies here never hears back. */
+export function connection({ disk: { db, all }, weather, observe, note }, gateway) {
+  function commit() {
+    const mishap = weather.atCommit();
+    if (mishap) note(mishap);
+    if (mishap === "failed commit") throw new Error("disk I/O error");
+    if (mishap === "crash before a commit") all("ROLLBACK");
+    else {
+      all("COMMIT");
+      const changes = all("SELECT * FROM journal ORDER BY rowid");
+      if (changes.length > 0) all("DELETE FROM journal");
+      observe(changes);
+    }
+    if (!mishap) return [];
+    gateway.crash();
+    return NEVER;
+  }
+
+  function run(text, parameters) {
+    if (text === "COMMIT") return commit();
+    const mishap = /^(INSERT|UPDATE|DELETE)/.test(text) && weather.atWrite();
+    if (!mishap) return all(text, ...parameters);
+    note(mishap);
+    if (mishap === "failed group") all("ROLLBACK");
+    throw new Error("database or disk is full");
+  }
+
+  return {
+    isOpen: true,
+    get isTransaction() {
+      return db.isTransaction;
+    },
+    exec: all,
+    prepare: (text) => ({ all: (...parameters) => run(text, parameters) }),
+    close() {},
+  };
+}

@@ -1,0 +1,197 @@
+// What must hold after every commit. The numbers are those of docs/guarantees.md.
+import { isDeepStrictEqual } from "node:util";
+import { reportsIn } from "../support/reports.ts";
+import { must } from "./ledger.ts";
+
+const added = (changes) => changes.filter(({ before, after }) => after && !before).map(({ after }) => after);
+const removed = (changes) => changes.filter(({ after }) => !after).map(({ before }) => before);
+const limitsOf = ({ settings }, agentId) => settings.current().agents.get(agentId) ?? settings.current().defaultAgent;
+
+function oneRunOneEnd({ ledger }, { runs }) {
+  const sessions = ledger.live().map(({ session }) => session);
+  must(new Set(sessions).size === sessions.length, "invariant 1", "a session has two unfinished runs");
+  for (const { id, before, after } of runs) {
+    must(after || (before.state === "ended" && !before.held), "invariant 1", `run ${id} was deleted while at work`);
+    if (before?.state !== "ended" || !after) continue;
+    const isSame = isDeepStrictEqual([before.outcome, before.endedAt], [after.outcome, after.endedAt]);
+    must(isSame && after.state === "ended", "invariant 1", `run ${id} ended again`);
+  }
+}
+
+function oneReportReadOnce({ ledger }, { inbox }, { ended, written }) {
+  const wasStopped = (session, request) =>
+    ledger.last.sessions.get(session).root === session
+      ? ledger.last.requests.get(request).shown?.status === "cancelled" || ledger.times(`chat ${request}/budget`) > 0
+      : ended.some((run) => run.session === session && run.outcome.status !== "completed");
+  const isReport = ({ kind }) => kind === "report";
+
+  for (const { report, session } of added(inbox).filter(isReport)) {
+    const run = ended.find(({ id }) => id === report.runId);
+    must(run?.parent.session === session, "invariant 2", `${report.handle} reported out of turn, or to a stranger`);
+    must(ledger.count(`report ${run.id}`) === 1, "invariant 2", `${report.handle} reported twice`);
+  }
+  for (const { id, parent, request } of ended.filter((run) => run.parent))
+    must(ledger.times(`report ${id}`) || wasStopped(parent.session, request), "invariant 2", `${id} sent no report`);
+
+  const taken = removed(inbox).filter(isReport);
+  for (const { run, entry } of written) {
+    for (const { handle } of reportsIn(entry.source ?? entry.name, entry.text)) {
+      const at = taken.findIndex(({ session, report }) => session === run.session && report.handle === handle);
+      must(at >= 0, "invariant 2", `the report of ${handle} was read without leaving the inbox`);
+      taken.splice(at, 1);
+    }
+  }
+  for (const { session, request, report } of taken)
+    must(wasStopped(session, request), "invariant 2", `the report of ${report.handle} was dropped unread`);
+}
+
+function noOrphans({ ledger }) {
+  for (const { id, runId = id, root, parent } of [...ledger.live(), ...ledger.tasks.values()]) {
+    if (!parent || ledger.sessions.get(parent.session)?.root === parent.session) continue;
+    must(ledger.liveRuns.has(parent.run), "invariant 3", `${runId} in ${root} outlives its parent's run`);
+  }
+}
+
+/** The ids of the calls that have no result, or else what is wrong. */
+export function openCalls(entries) {
+  let open = [];
+  for (const entry of entries) {
+    if (entry.role === "tool") {
+      must(open.includes(entry.callId), "invariant 4", `${entry.callId} has a result too many`);
+      open = open.filter((id) => id !== entry.callId);
+      continue;
+    }
+    must(open.length === 0, "invariant 4", `${open} has no result`);
+    open = entry.parts?.flatMap((part) => part.id ?? []) ?? [];
+  }
+  return open;
+}
+
+function everyCallAnswered({ ledger }, { sessions }) {
+  for (const key of new Set(sessions.map(({ id }) => id))) {
+    const session = ledger.sessions.get(key);
+    if (!session) continue;
+    const entries = ledger.transcriptOf(key);
+    must(entries.length === session.length, "invariant 4", `${key} has lost count of its entries`);
+    const calls = ledger.liveRuns.has(session.latest.runId) ? ledger.runs.get(session.latest.runId).calls : [];
+    must(
+      `${openCalls(entries)}` === `${calls.map(({ id }) => id)}`,
+      "invariant 4",
+      `nothing will answer a call of ${key}`,
+    );
+  }
+}
+
+function waitsAndCaps(world, _, { adopted }) {
+  const { ledger } = world;
+  const live = ledger.live();
+  const willReport = (id) => ledger.liveRuns.has(id) || [...ledger.tasks.values()].some(({ runId }) => runId === id);
+  for (const { id, held, wait } of live.filter(({ state }) => state === "waiting")) {
+    must(!held, "invariant 5", `${id} waits while a worker holds it`);
+    if (wait.on !== "children") continue;
+    must(
+      wait.pending.length > 0 && wait.pending.every(willReport),
+      "no lost wake-up",
+      `${id} waits for what has ended`,
+    );
+  }
+  for (const { id, parent } of adopted) {
+    if (!ledger.liveRuns.has(id)) continue;
+    const cap = limitsOf(world, ledger.sessions.get(parent.session).agentId).subagents.maxChildrenPerAgent;
+    const children = live.filter((run) => run.parent?.session === parent.session).length;
+    must(children <= cap, "invariant 5", `${parent.session} has ${children} live children, and a cap of ${cap}`);
+  }
+}
+
+function noLateWrites({ ledger, asked }, { runs }, { ended, written }) {
+  for (const { id, before, after } of runs) {
+    if (before?.state !== "ended" || !after || ended.some((run) => run.id === id)) continue;
+    must(isDeepStrictEqual({ ...before, held: false }, after), "invariant 6", `run ${id} changed after its end`);
+  }
+  for (const { run, entry } of written) {
+    const wasLive = ledger.liveRuns.has(run.id) || ended.some(({ id }) => id === run.id);
+    must(wasLive, "invariant 6", `run ${run.id} wrote an entry after its end`);
+    if (entry.role !== "assistant") continue;
+    const answer = entry.parts[0].text;
+    const epoch = runs.find(({ id }) => id === run.id)?.before?.epoch;
+    must(asked.get(answer) === epoch, "invariant 6", `${answer} was stored by a worker that had been replaced`);
+    must(ledger.count(answer) === 1, "invariant 6", `${answer} was stored twice`);
+  }
+}
+
+function spawnedOnceWithinBudget(world, { sessions, tasks, requests }) {
+  const { ledger } = world;
+  const nameOf = (text) => /task-\d+/.exec(text)[0];
+  const queued = added(tasks).map(({ text, setup }) => ({ task: text, lineage: setup.lineage, isQueued: true }));
+  for (const { task, lineage, isQueued } of [...queued, ...added(sessions).filter(({ task }) => task)]) {
+    const name = nameOf(task);
+    must(ledger.count(`${name} ${isQueued ? "queued" : "started"}`) === 1, "invariant 7", `${name} was spawned twice`);
+    if (!isQueued && ledger.times(`${name} queued`)) continue;
+    const { maxSpawnDepth } = limitsOf(world, "main").subagents;
+    must(lineage.length - 1 <= maxSpawnDepth, "invariant 7", `${name} is deeper than maxSpawnDepth`);
+  }
+  const { maxSubagents, maxModelCalls, maxTokens, maxCostUsd = Infinity } = limitsOf(world, "main").budget;
+  for (const { id, before, after } of requests) {
+    if (!after) continue;
+    const rose = (field) => after[field] > (before?.[field] ?? 0);
+    must(!rose("subagents") || after.subagents <= maxSubagents, "invariant 7", `${id} passed maxSubagents`);
+    must(!rose("modelCalls") || after.modelCalls <= maxModelCalls, "budget", `${id} passed maxModelCalls`);
+    const { input = 0, output = 0, costUsd = 0 } = before?.usage ?? {};
+    const wasSpent = input + output > maxTokens || costUsd > maxCostUsd;
+    must(!rose("modelCalls") || !wasSpent, "budget", `${id} called the model with its tokens or dollars spent`);
+  }
+}
+
+/** Keeps the tallies that other checks read. */
+function record({ ledger, note }, { events, requests, runs, inbox }, { ended, written }) {
+  for (const { event, payload } of events.flatMap(({ after }) => after ?? [])) {
+    if (event === "chat" || event === "request.ended") ledger.count(`${event} ${payload.runId}`);
+    if (event === "subagent.spawned") ledger.count(`spawns ${ledger.last.runs.get(payload.runId).request}`);
+  }
+  for (const { id } of added(requests)) ledger.count(`accepted ${id}`);
+  for (const { id, before, after } of runs)
+    if (after) ledger.count(`paid ${id}`, after.attempts - (before?.attempts ?? 0));
+  for (const { kind } of added(inbox)) note(`${kind} mail`);
+  for (const { outcome } of ended) note(`${outcome.status}: ${outcome.message?.replace(/[\d.]+/g, "N") ?? ""}`);
+  for (const { entry } of written) {
+    note(
+      entry.role === "tool"
+        ? `${entry.name} ${entry.isError ? "error" : "result"}`
+        : `${entry.source ?? "answer"} entry`,
+    );
+    const [words] =
+      (entry.source !== "summary" && entry.name !== "sessions_history" && /(message|steer)-\d+$/.exec(entry.text)) ||
+      [];
+    if (words)
+      must(ledger.count(words) <= (ledger.times(`accepted ${words}`) || 1), "read once", `${words} was read twice`);
+  }
+}
+
+const CHECKS = [
+  record,
+  oneRunOneEnd,
+  oneReportReadOnce,
+  noOrphans,
+  everyCallAnswered,
+  waitsAndCaps,
+  noLateWrites,
+  spawnedOnceWithinBudget,
+];
+
+export function checkCommit(world, journal) {
+  const { ledger } = world;
+  const changes = ledger.apply(journal);
+  const runsWhere = (test) => changes.runs.filter(test).map(({ after }) => after);
+  const owners = new Map(changes.sessions.flatMap(({ id, after }) => (after ? [[after.transcript, id]] : [])));
+  for (const { id, before } of changes.sessions) if (before) owners.set(before.transcript, id);
+  const facts = {
+    ended: runsWhere(({ before, after }) => after?.state === "ended" && before?.state !== "ended"),
+    adopted: runsWhere(({ before, after }) => after?.parent && !before?.parent),
+    // What a fork copies is not written by the run that it names.
+    written: changes.entries.flatMap(({ id, after: entry }) => {
+      const run = ledger.last.runs.get(entry.runId);
+      return run.session === owners.get(id) ? { run, entry } : [];
+    }),
+  };
+  for (const check of CHECKS) check(world, changes, facts);
+}

@@ -1,0 +1,80 @@
+// One seed: the real store, runs, lanes, loop and tree tools, in a world where all else is made up.
+import { chanceFrom } from "./chance.ts";
+import { editableSettings } from "./configs.ts";
+import { emptyDisk } from "./disk.ts";
+import { boot } from "./gateway.ts";
+import { checkCommit } from "./invariants.ts";
+import { Ledger, must } from "./ledger.ts";
+import { ANSWERS, CALLS } from "./model.ts";
+import { checkEnd, checkIdleSlots } from "./outside.ts";
+import { peopleOf } from "./people.ts";
+import { Timeline } from "./timeline.ts";
+import { weatherFor } from "./weather.ts";
+
+/** Far more than any seed needs, unless something goes round in circles. */
+const MAX_EVENTS = 20_000;
+
+/**
+ * Gives `{ failure, seen }`: the first rule that was broken, if any, and how often each kind of thing happened.
+ * `trace` is told every step. `tamper` may replace parts of each gateway, to show that a fault would be caught.
+ */
+export async function simulate(seed, { trace, tamper = (host) => host } = {}) {
+  const chance = chanceFrom(seed);
+  const timeline = new Timeline();
+  const began = timeline.now;
+  const seen = new Map();
+  const log = (line) => trace?.(`${`${timeline.now - began}`.padStart(9)} ${line}`);
+  let failure;
+  let names = 0;
+  const world = {
+    chance,
+    timeline,
+    tamper,
+    disk: await emptyDisk(),
+    weather: weatherFor({ chance, timeline }),
+    settings: editableSettings(seed, chance),
+    mix: { answers: { ...chance.skew(ANSWERS), calls: ANSWERS.calls }, calls: chance.skew(CALLS) },
+    callsLeft: chance.pick([3, 5, 8, 8, 12, 24]),
+    longestCommitMs: chance.pick([1, 30]),
+    hasHook: chance.oneIn(10),
+    ledger: new Ledger(),
+    gateways: [],
+    /** The epoch in which each answer was asked for. */
+    asked: new Map(),
+    name: (kind) => `${kind}-${++names}`,
+    note(what) {
+      seen.set(what, (seen.get(what) ?? 0) + 1);
+      log(what);
+    },
+    fail(error) {
+      failure ??= `Seed ${seed}: ${error.message}\nReplay it with: npm run simulate -- 1 ${seed}`;
+    },
+    /** A broken rule must not be thrown into the core, which would take it for a fault of its own. */
+    check(rule) {
+      try {
+        rule();
+      } catch (error) {
+        world.fail(error);
+      }
+    },
+    observe(journal) {
+      world.note("commit");
+      if (trace) for (const { name, id, data } of journal) log(`  ${name} ${id} ${data ?? "deleted"}`);
+      if (journal.length > 0) world.check(() => checkCommit(world, journal));
+      people.notice(journal);
+    },
+  };
+
+  const people = peopleOf(world);
+  boot(world);
+  await new Promise(setImmediate);
+  for (let events = 0; !failure && ((await timeline.step()) || people.hurry()); events++) {
+    world.check(() => checkIdleSlots(world));
+    world.check(() => must(events < MAX_EVENTS, "all ends", "the gateway is still busy"));
+    people.tick();
+    await new Promise(setImmediate);
+  }
+  world.check(() => checkEnd(world));
+  for (const gateway of world.gateways) gateway.isAlive = false;
+  return { failure, seen };
+}
