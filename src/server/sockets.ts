@@ -59,7 +59,11 @@ export function serveSockets(host: Host, gate: Gate, server: Server): { close():
     if (connections.size > 0 && pending.push(event) === 1) setImmediate(flush);
   });
 
-  const ticker = setInterval(() => broadcast("tick", { ts: host.clock.now() }), TICK_MS);
+  function tick(): void {
+    broadcast("tick", { ts: host.clock.now() });
+    stopTicking = host.clock.after(TICK_MS, tick);
+  }
+  let stopTicking = host.clock.after(TICK_MS, tick);
   const stopWatching = host.settings.onChange(() => {
     for (const connection of connections)
       if (connection.token && connection.token !== gate.token()) connection.close("the token has changed");
@@ -69,7 +73,7 @@ export function serveSockets(host: Host, gate: Gate, server: Server): { close():
     close() {
       stopEvents();
       stopWatching();
-      clearInterval(ticker);
+      stopTicking();
       flush();
       broadcast("shutdown", { reason: "the gateway is stopping" });
       for (const connection of connections) connection.close("the gateway is stopping", GOING_AWAY);

@@ -16,7 +16,7 @@ export async function metrics(host: Host, tally: Tally): Promise<Response> {
   const readings: [name: string, help: string, reading: Reading][] = [
     ["ramify_requests_total", "Messages and commands whose work has all ended", ["status", tally.requests]],
     ["ramify_subagents_spawned_total", "Sub-agents spawned", tally.spawned],
-    ["ramify_subagent_reports_total", "Reports that sub-agents gave their parents", ["status", tally.reports]],
+    ["ramify_subagent_reports_total", "Runs of sub-agents that ended with a report", ["status", tally.reports]],
     ["ramify_subagent_queued_seconds_total", "Time that those sub-agents queued", tally.queuedMs / 1000],
     ["ramify_subagent_duration_seconds_total", "Time that those sub-agents took", tally.durationMs / 1000],
     ["ramify_model_calls_total", "Model calls that were answered", calls],
