@@ -28,7 +28,7 @@ export const asking =
       closed.throwIfAborted();
       const result = await requestEnd(host, sent.runId, closed);
       if (!result) throw closed.reason;
-      return result;
+      return structuredClone(result);
     } finally {
       signal?.removeEventListener("abort", stop);
     }
