@@ -19,6 +19,7 @@ const COMMANDS = new Map<string, () => Promise<(program: Command, toolNamesOf: T
   ["subagents", async () => (await import("./sessions.ts")).subagentsCommands],
   ["export", async () => (await import("./sessions.ts")).exportCommands],
   ["backup", async () => (await import("./backup.ts")).backupCommands],
+  ["store", async () => (await import("./store.ts")).storeCommands],
   ["doctor", async () => (await import("./doctor.ts")).doctorCommands],
   ["init", async () => (await import("./init.ts")).initCommands],
   ["config", async () => (await import("./config.ts")).configCommands],

@@ -79,6 +79,16 @@ describe("the demo model", () => {
     );
   });
 
+  it("quotes a source file's comment, and never its code", () => {
+    const files = {
+      a: { "a.ts": "Pond.of(a, b, c, d, e);" },
+      b: { "b.py": "X = a + b + c\n# Adds up all the ducks. Then rests." },
+    };
+    expect(play("survey", files).answer).toContain(
+      "  - `a/` has 1 file.\n  - `b/` has 1 file. `b.py` says: “Adds up all the ducks.”",
+    );
+  });
+
   it.each(["survey src", 'Please explore "src/".', "survey ./src"])("starts at the folder named in %j", (message) => {
     expect(play(message, PROJECT).answer).toContain("\n- `src/` has");
   });

@@ -19,7 +19,8 @@ const FRAME_MS = 40;
 const MAX_INPUT_ROWS = 5;
 const SAVE_CURSOR = "\x1b7";
 const RESTORE_CURSOR = "\x1b8";
-const ERASE_BELOW = "\r\x1b[J";
+/** From the second column: tmux takes an erase from the top left corner for a `clear`, and keeps a copy. */
+const ERASE_BELOW = "\r \x1b[J\r\x1b[K";
 
 const { stdin, stderr } = process;
 

@@ -9,6 +9,7 @@ import { ageOf, inTreeOrder, isLive, type Node, purposeOf, type TreeEvent } from
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPIN_MS = 120;
 const MAX_COLUMNS = 110;
+const COLUMNS_FOR_TOKENS = 79;
 const MAX_DETAIL_CHARS = 200;
 const MARKS: Record<Node["status"], [Style, string]> = {
   working: ["cyan", "○"],
@@ -55,7 +56,8 @@ export function summaryOf(nodes: readonly Node[], now: number): string {
     having("failed") > 0 && `${having("failed")} failed`,
     having("cancelled") > 0 && `${having("cancelled")} cancelled`,
     seconds(now - nodes.reduce((first, { startedAt }) => Math.min(first, startedAt), now)),
-    tokensOf(usage) > 0 && `${count(tokensOf(usage), "token")} · ${costText(usage)}`,
+    tokensOf(usage) > 0 && count(tokensOf(usage), "token"),
+    usage.costUsd !== 0 && costText(usage),
   ];
   return facts.filter(Boolean).join(" · ");
 }
@@ -87,7 +89,10 @@ export function treeRows(name: string, nodes: readonly Node[], size: Size, now: 
   const cells = branches(shown).map(({ node, guide }) => ({
     who: `${paint("dim", guide)}${markOf(node, now)} ${purposeOf(node)} ${paint("dim", node.handle ?? "")}`,
     detail: paint(node.status === "completed" ? "dim" : MARKS[node.status][0], detailOf(node)),
-    cost: [tokensOf(node.usage) > 0 ? count(tokensOf(node.usage), "token") : "", seconds(ageOf(node, now)).padStart(6)],
+    cost: [
+      columns >= COLUMNS_FOR_TOKENS && tokensOf(node.usage) > 0 ? count(tokensOf(node.usage), "token") : "",
+      seconds(ageOf(node, now)).padStart(6),
+    ],
   }));
   const widest = (texts: string[]): number => Math.max(0, ...texts.map((text) => widthOf(text)));
   const costWidth = widest(cells.map(({ cost }) => cost.join(" ")));

@@ -61,6 +61,8 @@ export class Tree {
     if (event === "session.status" || event === "subagent.status") {
       const { state, status, statusMessage } = payload;
       Object.assign(node, { state, status, statusMessage, updatedAt: now });
+      // Children and retries are waited for last in a step, so what follows is a model call.
+      if (state === "waiting" && status === "working") node.tools = [];
     }
     if (event === "session.activity")
       Object.assign(node, { tools: payload.tools, usage: addUsage(node.usage, payload.usage) });

@@ -10,15 +10,18 @@ const MAX_AGENTS = 40;
 const MAX_CHILDREN = 10;
 /** Subfolders that one agent looks into, itself or through a child. */
 const MAX_FOLDERS = 25;
+const MAX_QUOTE_CHARS = 90;
 
 const SKIPPED = /^(\..*|node_modules|dist|build|target|vendor|coverage|venv|__pycache__)\/$/;
 /** Prose and source, the most telling first. Never data or config, which may hold keys. */
 const WORTH_READING = [
   /^readme/i,
   /^(index|main|mod|lib)\.[a-z]{1,3}$/,
-  /\.(md|txt|[cm]?[jt]sx?|py|go|rs|java|rb|[ch]|sh)$/,
+  /\.(md|txt)$/,
+  /\.([cm]?[jt]sx?|py|go|rs|java|rb|[ch]|sh)$/,
 ];
-const NOT_PROSE = /^(#!|import |export |from |package |use |require|const |<|\[!)/;
+const DOCUMENT = /^readme|\.(md|txt)$/i;
+const COMMENT = /^\s*(\/\/|\/\*|\*|#) ?\W*\w/;
 const TASK = /^Survey the folder (".*") with at most (\d+) sub-agents\.$/m;
 
 const ls = (path: string): Call => ({ name: "ls", args: { path } });
@@ -41,11 +44,15 @@ function contents(turn: Turn, path: string): { files: string[]; folders: string[
   };
 }
 
-/** The first line that reads like a sentence, or else the first that says anything. */
-function opening(text: string): string {
-  const lines = text.split("\n").filter((line) => /\p{L}/u.test(line));
-  const line = lines.find((each) => /^\W*(\S+ ){4}/.test(each) && !NOT_PROSE.test(each)) ?? lines[0] ?? "";
-  return brief(line.replace(/^[\s#/*]+|\*\/\s*$/g, ""), 80);
+/** The first sentence of a document, or of a source file's comments. A heading will do where there is none. */
+function opening(file: string, text: string): string | undefined {
+  const lines = text
+    .split("\n")
+    .filter((line) => DOCUMENT.test(file) || COMMENT.test(line))
+    .map((line) => line.replace(/^[\s#/*]+|\*\/\s*$/g, ""))
+    .filter((line) => /^\p{Lu}/u.test(line));
+  const line = lines.find((each) => /^(\S+ ){4}/.test(each)) ?? lines[0];
+  return line && brief(line.replace(/(?<=\w\.) [A-Z].*/, ""), MAX_QUOTE_CHARS);
 }
 
 function surveyFolder(turn: Turn, path: string, agents: number): Move {
@@ -70,7 +77,8 @@ function surveyFolder(turn: Turn, path: string, agents: number): Move {
   if (next.length > 0) return next;
 
   const read = reads[0] && turn.resultOf(reads[0]);
-  const quote = read && !read.isError ? ` \`${file}\` says: “${opening(read.text)}”` : "";
+  const said = file && read && !read.isError && opening(file, read.text);
+  const quote = said ? ` \`${file}\` says: “${said}”` : "";
   const below = shown.map((folder, index) => {
     const outcome = outcomes[index] ?? "refused";
     if (outcome === "working") return `- \`${folder}/\` is still being surveyed.`;

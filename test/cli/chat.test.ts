@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { hang, latch, MAIN, say, steps, until, use } from "../support/gateway.ts";
+import { needs } from "../support/needs.ts";
+import { withGateway } from "./command.ts";
+
+const spawning = (child) =>
+  steps({
+    top: [use("sessions_spawn", { task: "@@child", label: "helper" }), say("Asked."), say("Late \x1b[2Jnews.")],
+    child,
+  });
+
+describe("ramify chat", () => {
+  it("answers commands while a tree works, and stays for the late reply after its input has ended", async () => {
+    const release = latch();
+    const { cli } = await withGateway({ script: spawning(() => release.then(() => say("Done."))) });
+    const run = cli.start("chat");
+    run.child.stdin.write("@@top\n");
+    await until("the first reply", () => run.stdout.includes("Asked."));
+    run.child.stdin.end("/subagents list\n");
+    await until("the list", () => run.stdout.includes("working"));
+    release.open();
+    expect((await run.exited()).status).toBe(0);
+    expect(run.stdout).toMatch(/^Asked\.\n1 \S+ · helper · working.*\nLate \\u001b\[2Jnews\.\n$/);
+    expect(run.stderr).toMatch(/\(helper\) started\n.*\(helper\) completed/);
+  });
+
+  it("says so when the gateway goes away, and when there is none", async () => {
+    const gateway = await withGateway({ script: () => hang });
+    const run = gateway.cli.start("chat");
+    run.child.stdin.write("hello\n");
+    await until("the model's call", () => gateway.model.calls[0]);
+    await gateway.stop();
+    expect(await run.exited()).toMatchObject({ status: 1, stderr: expect.stringMatching(/^The gateway has gone: /) });
+    const again = await gateway.cli.finish("chat");
+    expect(again.stderr).toMatch(/^No gateway answers at .* Start one with: ramify gateway --config /);
+    expect(again.status).toBe(1);
+  });
+});
+
+needs("script")("ramify chat on a terminal", () => {
+  it("joins work under way, asks for its approval, streams, and stops it on Ctrl-C", async () => {
+    async function* unfinished() {
+      yield "Half a thought";
+      await latch();
+    }
+    const { cli, client, model, home } = await withGateway({
+      script: steps({
+        top: [use("sessions_spawn", { task: "@@child", label: "helper" }), say("Asked."), { chunks: unfinished() }],
+        child: [use("exec", { command: "touch ran" }), hang],
+      }),
+    });
+    await client.ask(MAIN, "@@top");
+    const { id } = await client.event("approval.requested");
+    const run = cli.onTerminal("chat");
+    await run.shows(`Allow exec (${id})?`);
+    expect(run.output).toMatch(/└─ .*helper.*waiting for approval/);
+    run.type("y\r");
+    await until("the child's next step", () => model.of("child")[1]);
+    expect(existsSync(home.path("workspace/ran"))).toBe(true);
+
+    run.type("two pasted\rlines\r");
+    await run.shows("Half a thought");
+    expect(model.of("top")[2].last).toBe("two pasted\nlines");
+    run.type("\x03");
+    await run.shows("Stopped 1 sub-agent.");
+    run.type("\x04");
+    expect((await run.exited()).status).toBe(0);
+  });
+});
