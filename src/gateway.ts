@@ -76,10 +76,22 @@ export async function startGateway({
     let hideToken = redactor([]);
     const redact = (text: string): string => hideToken(settings.current().redact(text));
     const log = createLog(writeLog, redact);
-    const store = own(await openSqlite(settings.current().stateDir));
+    const local = localBus((error) => log.error(`An event's listener failed: ${messageOf(error)}`));
+    const { url } = settings.current().config.store;
+    const cluster = url
+      ? await (await import("./cluster/cluster.ts")).joinCluster(url, {
+          settings,
+          clock,
+          log,
+          local,
+          own,
+          token: () => token,
+        })
+      : undefined;
+    const store = cluster?.store ?? own(await openSqlite(settings.current().stateDir));
+    const scheduler = cluster?.scheduler ?? own(localScheduler(settings, clock));
+    const bus = cluster?.bus ?? local;
     const mcp = own(startMcp(settings, log));
-    const bus = localBus((error) => log.error(`An event's listener failed: ${messageOf(error)}`));
-    const scheduler = own(localScheduler(settings, clock));
     const added = (): Extensions => plugins?.(settings.current()) ?? fixed;
     let listed: { added: Extensions; served: readonly Tool[]; all: readonly Tool[] } | undefined;
 
@@ -117,6 +129,7 @@ export async function startGateway({
         config: { rejected: settings.rejected(), warnings: settings.current().warnings },
         lanes: await scheduler.load(),
         channels: (await channels?.health()) ?? {},
+        nodes: cluster?.nodes(),
         mcp: mcp.health(),
       }),
     };
@@ -132,9 +145,10 @@ export async function startGateway({
       server = { url: own(await listen(host, () => token)).url, token: () => token };
     }
     own(startWorkers(host));
-    await wakeUnfinished(host);
+    if (cluster) own(cluster.sweep(host));
+    else await wakeUnfinished(host);
     own(keepRetention(host));
-    if (serve) channels = own(startChannels(host));
+    if (serve) channels = own(startChannels(host, cluster?.hold));
     return { host, server, close };
   } catch (error) {
     await close();

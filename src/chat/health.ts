@@ -13,6 +13,17 @@ export interface Health {
   /** Each one's state, in words. */
   channels: Record<string, string>;
   mcp: Record<string, string>;
+  /** In a cluster, the nodes that are alive. This one is first. */
+  nodes?: NodeHealth[];
+}
+
+export interface NodeHealth {
+  name: string;
+  version: string;
+  /** The channels whose connection it holds. */
+  channels: string[];
+  /** The config keys in which it differs from this node. */
+  differs: string[];
 }
 
 /** The gateway, as commands and servers see it. */
@@ -20,11 +31,19 @@ export interface Host extends Engine {
   health(): Promise<Health>;
 }
 
-export function healthLines({ config, lanes, channels, mcp }: Health): string[] {
+const nodeLine = ({ name, version, channels, differs }: NodeHealth, index: number): string =>
+  [
+    `Node ${name}${index === 0 ? " (this one)" : ""}: ramify ${version}`,
+    ...(channels.length > 0 ? [`holds ${channels.join(", ")}`] : []),
+    ...(differs.length > 0 ? [`its config differs in ${differs.join(", ")}`] : []),
+  ].join("; ");
+
+export function healthLines({ config, lanes, channels, mcp, nodes = [] }: Health): string[] {
   const load = ({ running, limit, queued }: LaneLoad["main"]): string =>
     `${running} of ${limit}${queued ? `, ${queued} queued` : ""}`;
   return [
     `Lanes: conversations ${load(lanes.main)}; sub-agents ${load(lanes.subagent)}`,
+    ...nodes.map(nodeLine),
     ...Object.entries(channels).map(([name, state]) => `Channel ${name}: ${state}`),
     ...Object.entries(mcp).map(([name, state]) => `MCP server ${name}: ${state}`),
     ...(config.rejected
