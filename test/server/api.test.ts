@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { request } from "node:http";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, it, vi } from "vitest";
 import { transact } from "../../src/runs/tx.ts";
@@ -85,6 +87,15 @@ it("takes a body of 8 MB and no more, with or without its length", async () => {
       message: expect.stringMatching(/8 MB/),
     });
   }
+});
+
+it("refuses a body that is too big without waiting for its end", async () => {
+  const { url } = await httpGateway();
+  const upload = request(url + MESSAGES, { method: "POST", headers: { authorization: `Bearer ${TOKEN}` } });
+  upload.write(Buffer.alloc(20 * MB, " "));
+  const [response] = await once(upload, "response");
+  upload.on("error", () => {}).destroy();
+  expect(response.statusCode).toBe(413);
 });
 
 it("describes each route in OpenAPI and in the docs, and serves none without the token", async () => {
