@@ -34,8 +34,7 @@ export function checkCredentials(settings: Settings, options: RemoteOptions): Fi
       if (!provider) continue;
       const [credential] = credentialsFor(settings, agent, provider, Date.now());
       let finding = say("ok", credential ? `${ref} uses ${credential.label}` : `${ref} needs no credential`);
-      if (provider.api === "demo")
-        finding = say("warn", "The demo model stands in for a real one", spelled("init", options));
+      if (provider.api === "demo") finding = say("warn", "Only the demo model is set up", spelled("init", options));
       else if (provider.needsCredential && !credential)
         finding = say("fail", `${ref} has no credential in date`, spelled(`auth add ${provider.id}`, options));
       found.set(finding.text, { finding, agents: new Set(found.get(finding.text)?.agents).add(agent.id) });
@@ -121,7 +120,7 @@ export async function checkDatabase({ config, dir, stateDir, redact }: Settings)
   if (!existsSync(file)) return say("ok", `${file} will be made at the first start.`);
   try {
     const { verdict, version } = readDatabase(file, (db) => ({
-      ...db.prepare("SELECT quick_check AS verdict FROM pragma_quick_check(1)").get(),
+      ...db.prepare("SELECT quick_check AS verdict FROM pragma_quick_check").get(),
       ...db.prepare("SELECT count(*) AS version FROM schema_versions").get(),
     }));
     if (verdict !== "ok") throw new Error(verdict);

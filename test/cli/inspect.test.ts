@@ -1,5 +1,7 @@
+import { once } from "node:events";
 import { copyFileSync, mkdirSync, rmSync, statSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { createServer } from "node:http";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { defaults, hang, MAIN, say, steps, TOKEN, treeScript, until, use } from "../support/gateway.ts";
 import { needs } from "../support/needs.ts";
 import { withGateway, withoutGateway } from "./command.ts";
@@ -121,11 +123,14 @@ describe("ramify doctor", () => {
   });
 
   it("names each fault with its fix", async () => {
-    const { finish, home, model } = await withoutGateway({
+    const { finish, home } = await withoutGateway({
       files: { "state/ramify.db": "not a database ".repeat(99) },
     });
+    const other = createServer((_, response) => response.writeHead(404).end());
+    await once(other.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void other.close());
     home.writeConfig({
-      gateway: { port: Number(new URL(model.url).port) },
+      gateway: { port: other.address().port },
       channels: { telegram: { botToken: "1:secret" } },
       ...defaults({ model: "anthropic/claude-sonnet-5" }),
     });

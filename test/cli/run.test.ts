@@ -21,12 +21,13 @@ describe("ramify run", () => {
 
   it("answers once the whole tree has ended, with nothing that a terminal would obey, and leaves no state", async () => {
     const { finish, home, model } = await withoutGateway({
-      config: { store: { url: "postgres://nobody@/none?host=/nonexistent" } },
       script: steps({
         top: [use("sessions_spawn", { task: "@@child \x1b[2J" }), say("Asked."), say("Done\x1b]0;title\x07\x9b2J\r!")],
         child: () => until("the first reply", () => model.of("top")[1]?.closedAt).then(() => say("Mine.")),
       }),
     });
+    // No database answers there, so a run that used the cluster's store would fail.
+    home.writeConfig({ store: { url: model.url.replace("http", "postgres") } });
     const { status, stdout, stderr } = await finish("run", "@@top");
     expect(stdout).toBe("Done\\u001b]0;title\\u0007\\u009b2J\\u000d!\n");
     expect(stderr).toContain("Asked.");

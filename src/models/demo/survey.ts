@@ -10,7 +10,7 @@ const MAX_AGENTS = 40;
 const MAX_CHILDREN = 10;
 /** Subfolders that one agent looks into, itself or through a child. */
 const MAX_FOLDERS = 25;
-const MAX_QUOTE_CHARS = 90;
+const MAX_QUOTE_CHARS = 120;
 
 const SKIPPED = /^(\..*|node_modules|dist|build|target|vendor|coverage|venv|__pycache__)\/$/;
 /** Prose and source, the most telling first. Never data or config, which may hold keys. */
@@ -22,6 +22,7 @@ const WORTH_READING = [
 ];
 const DOCUMENT = /^readme|\.(md|txt)$/i;
 const COMMENT = /^\s*(\/\/|\/\*|\*|#) ?\W*\w/;
+const SENTENCE = /^(\S+ ){3,18}?\S+\.(?= |$)/;
 const TASK = /^Survey the folder (".*") with at most (\d+) sub-agents\.$/m;
 
 const ls = (path: string): Call => ({ name: "ls", args: { path } });
@@ -44,15 +45,15 @@ function contents(turn: Turn, path: string): { files: string[]; folders: string[
   };
 }
 
-/** The first sentence of a document, or of a source file's comments. A heading will do where there is none. */
+/** The first whole sentence of a document, or of a source file's comments. Else any line, such as a heading. */
 function opening(file: string, text: string): string | undefined {
   const lines = text
     .split("\n")
     .filter((line) => DOCUMENT.test(file) || COMMENT.test(line))
-    .map((line) => line.replace(/^[\s#/*]+|\*\/\s*$/g, ""))
-    .filter((line) => /^\p{Lu}/u.test(line));
-  const line = lines.find((each) => /^(\S+ ){4}/.test(each)) ?? lines[0];
-  return line && brief(line.replace(/(?<=\w\.) [A-Z].*/, ""), MAX_QUOTE_CHARS);
+    .map((line) => line.replace(/^[\s#/*]+|\*\/\s*$/g, "").trimEnd())
+    .filter((line) => /^\p{L}/u.test(line));
+  const line = lines.map((each) => SENTENCE.exec(each)?.[0]).find(Boolean) ?? lines[0];
+  return line && brief(line, MAX_QUOTE_CHARS);
 }
 
 function surveyFolder(turn: Turn, path: string, agents: number): Move {
@@ -60,7 +61,7 @@ function surveyFolder(turn: Turn, path: string, agents: number): Move {
   if (listing.length > 0) return listing;
   const { files, folders, summary } = contents(turn, path);
   const file = WORTH_READING.flatMap((kind) => files.filter((name) => kind.test(name)))[0];
-  const reads = file ? [{ name: "read", args: { path: posix.join(path, file), limit: 20 } }] : [];
+  const reads = file ? [{ name: "read", args: { path: posix.join(path, file), limit: 60 } }] : [];
 
   const shown = folders.slice(0, MAX_FOLDERS);
   const given = shown.slice(0, Math.min(agents, MAX_CHILDREN));
