@@ -6,7 +6,7 @@ import { gateway, TOKEN } from "../support/gateway.ts";
 
 const PATIENCE_MS = 20_000;
 
-export const launch = () =>
+const launch = () =>
   chromium.launch({
     executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
     args: [

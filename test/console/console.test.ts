@@ -1,4 +1,6 @@
-import { expect, it } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, it, onTestFinished } from "vitest";
 import { hang, latch, MAIN, say, steps, subagents, TOKEN, treeScript, until, use } from "../support/gateway.ts";
 import { needs } from "../support/needs.ts";
 import { shows, useBrowser } from "./browser.ts";
@@ -50,7 +52,7 @@ needs("chromium")("the console", () => {
 
     await node("drifter").click();
     await write("go north", "Steer drifter");
-    await expect.poll(() => page.getByRole("textbox", { name: "Steer drifter" }).inputValue()).toBe("");
+    await shows(card, "Sent go north");
     steered.open();
     await shows(card, "ReportHeard go north.");
 
@@ -75,7 +77,12 @@ needs("chromium")("the console", () => {
     }
     const { page, chat, card, node, write, response } = await open({
       script: steps({
-        top: [use("delegate", { task: `@@child ${markup}`, title: "<b>x</b>" }), { chunks: chunks() }],
+        top: [
+          use("delegate", { task: `@@child ${markup}`, title: "<b>x</b>" }),
+          { chunks: chunks() },
+          delegate("second"),
+        ],
+        second: [hang],
         child: [say(markup)],
       }),
     });
@@ -93,6 +100,11 @@ needs("chromium")("the console", () => {
 
     await write("/subagents");
     await shows(chat, /\/subagents.*<b>x<\/b>/s);
+    await write("Again");
+    await node("second").waitFor();
+    expect(await node("<b>x</b>").count()).toBe(0);
+    await page.getByRole("combobox", { name: "Round" }).selectOption({ index: 1 });
+    await node("<b>x</b>").waitFor();
     await write("/reset");
     await node("<b>x</b>").waitFor({ state: "detached" });
     expect(await chat.innerText()).not.toContain("So far");
@@ -155,7 +167,7 @@ needs("chromium")("the console", () => {
     expect(await card.count()).toBe(0);
   });
 
-  it("logs in on a phone, keeps the token out of the address, and shows a rejected config", async () => {
+  it("logs in on a phone, keeps the token out of the address, and shows what is wrong with the gateway", async () => {
     const { run, page, chat, node, press, write } = await open({
       token: "wrong",
       device: { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true },
@@ -176,6 +188,16 @@ needs("chromium")("the console", () => {
     await shows(chat, "Finished.");
     await press("Agents");
     await shows(node("child"), "completed");
+
+    const telegram = createServer((_, response) =>
+      response.writeHead(401).end('{"ok":false,"error_code":401,"description":"Unauthorized"}'),
+    );
+    await once(telegram.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void telegram.close());
+    const apiRoot = `http://127.0.0.1:${telegram.address().port}`;
+    await run.configure({ channels: { telegram: { botToken: "1:not-a-real-token", apiRoot } } });
+    await press("Conversations");
+    await shows(page.getByRole("region", { name: "Gateway" }), /telegram .*(401|Unauthorized)/);
 
     run.home.writeConfig(subagents({ maxSpawnDepth: 9 }));
     await shows(page.getByRole("alert"), "maxSpawnDepth");

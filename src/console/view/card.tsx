@@ -23,7 +23,7 @@ interface Props {
   onClose(): void;
 }
 
-export function Card({ store, conversation, card: { transcript, details }, row, onClose }: Props) {
+export function Card({ store, conversation, card: { transcript, details, sent }, row, onClose }: Props) {
   const { messages, before } = transcript;
   const isLive = row.state !== "ended";
   // A forked child's transcript opens with a copy of its parent's, which is older than the child.
@@ -34,6 +34,8 @@ export function Card({ store, conversation, card: { transcript, details }, row, 
     () => <Steps messages={messages.filter((message) => message !== task)} />,
     [messages, messages.length],
   );
+  const heard = messages.filter((message) => message.role === "user" && message.source === "person").map(textIn);
+  const unread = sent.filter(({ text }) => !heard.some((words) => words.includes(text.trim())));
   const { report, evidence } = details ?? {};
   const identity = [row.number && `#${row.number}`, row.label && row.handle, row.role, row.agentId, row.model];
 
@@ -74,6 +76,11 @@ export function Card({ store, conversation, card: { transcript, details }, row, 
         <dd class="steps">
           <Earlier store={store} transcript={transcript} />
           {steps}
+          {unread.map(({ runId, text }) => (
+            <p key={runId} class="verbatim">
+              <b>Sent</b> {text}
+            </p>
+          ))}
         </dd>
       </dl>
       {row.key !== conversation.key && (

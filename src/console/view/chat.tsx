@@ -40,6 +40,7 @@ export function Chat({ store, conversation }: { store: Store; conversation: Conv
       <div class="messages" role="log" tabIndex={0}>
         <div>
           <Earlier store={store} transcript={transcript} />
+          {!isLoaded && <p class="empty">Loading…</p>}
           {isLoaded && messages.length === 0 && (
             <p class="empty">
               Give the agent a task, or type <code>/help</code>.

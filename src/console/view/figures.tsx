@@ -1,7 +1,8 @@
 import { duration } from "../../base/text.ts";
+import { addUsage } from "../../sessions/usage.ts";
 import { tallied } from "../state/chat.ts";
 import type { Row } from "../state/conversation.ts";
-import { type Line, toneOf } from "../state/tree.ts";
+import { toneOf } from "../state/tree.ts";
 import { age, cost, tokens } from "./format.ts";
 import { wordFor } from "./mark.tsx";
 
@@ -35,11 +36,14 @@ export const FiguresHead = () => (
   </>
 );
 
-export const Figures = ({ line: { row, usage }, now }: { line: Line; now: number }) => (
-  <>
-    <Doing row={row} />
-    <span class="figure">{ageOf(row, now)}</span>
-    <span class="figure">{tokens(usage)}</span>
-    <span class="figure">{cost(usage)}</span>
-  </>
-);
+export function Figures({ row, now }: { row: Row; now: number }) {
+  const usage = addUsage(row.usage, row.descendantUsage);
+  return (
+    <>
+      <Doing row={row} />
+      <span class="figure">{ageOf(row, now)}</span>
+      <span class="figure">{tokens(usage)}</span>
+      <span class="figure">{cost(usage)}</span>
+    </>
+  );
+}

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Health } from "../../chat/health.ts";
 import type { Store } from "../state/store.ts";
 import { nameOf, toneOf } from "../state/tree.ts";
@@ -7,6 +7,8 @@ import { Brand } from "./login.tsx";
 import { Mark } from "./mark.tsx";
 
 function NewConversation({ store, onDone }: { store: Store; onDone(): void }) {
+  const name = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => name.current?.focus(), []);
   return (
     <form
       class="new"
@@ -17,7 +19,7 @@ function NewConversation({ store, onDone }: { store: Store; onDone(): void }) {
         onDone();
       }}
     >
-      <input name="name" aria-label="Name" placeholder="Name" required pattern=".*\S.*" maxLength={100} />
+      <input ref={name} name="name" aria-label="Name" placeholder="Name" required pattern=".*\S.*" maxLength={100} />
       <select name="agent" aria-label="Agent">
         {store.agents?.agents.map(({ id }) => (
           <option key={id} selected={id === store.agents?.defaultId}>

@@ -18,6 +18,10 @@ interface Props {
   cells(line: Line): ComponentChildren;
 }
 
+/** Its role, and its agent where that is not the conversation's. */
+const roleOf = ({ role, agentId, root, subagentRole }: Line["row"]): string =>
+  [!root.startsWith(`agent:${agentId}:`) && agentId, role ?? subagentRole].filter(Boolean).join(" · ");
+
 export function Tree({ lines, folded, opened, onFold, onOpen, head, cells }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const [scrolled, setScrolled] = useState(0);
@@ -101,7 +105,7 @@ export function Tree({ lines, folded, opened, onFold, onOpen, head, cells }: Pro
                   <i class="fold" />
                   <Mark tone={toneOf(row)} />
                   <span class="name">{nameOf(row)}</span>
-                  <small>{folded.has(row.key) ? `+${below}` : (row.role ?? row.agentId)}</small>
+                  {folded.has(row.key) ? <small>+{below}</small> : <small class="role">{roleOf(row)}</small>}
                 </span>
                 {cells(line)}
               </div>

@@ -93,7 +93,7 @@ export function Work({ store, conversation }: { store: Store; conversation: Conv
           head={view === "Tree" ? <FiguresHead /> : <TimelineHead axis={axis} />}
           cells={(line) =>
             view === "Tree" ? (
-              <Figures line={line} now={now} />
+              <Figures row={line.row} now={now} />
             ) : (
               <Bars spans={round?.spans.get(line.row.key) ?? []} axis={axis} />
             )
