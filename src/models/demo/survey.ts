@@ -50,8 +50,9 @@ function opening(file: string, text: string): string | undefined {
   const lines = text
     .split("\n")
     .filter((line) => DOCUMENT.test(file) || COMMENT.test(line))
-    .map((line) => line.replace(/^[\s#/*]+|\*\/\s*$/g, "").trimEnd())
-    .filter((line) => /^\p{L}/u.test(line));
+    .map((line) => line.replace(/^[\s#/*]+|\*\/\s*$|\*\*/g, "").trimEnd())
+    // A comment's line that starts in lower case goes on from the one before.
+    .filter((line) => (DOCUMENT.test(file) ? /^\p{L}/u : /^\p{Lu}/u).test(line));
   const line = lines.map((each) => SENTENCE.exec(each)?.[0]).find(Boolean) ?? lines[0];
   return line && brief(line, MAX_QUOTE_CHARS);
 }
