@@ -152,7 +152,10 @@ function record({ ledger, note }, { events, requests, runs, inbox }, { ended, wr
   for (const { id, before, after } of runs)
     if (after) ledger.count(`paid ${id}`, after.attempts - (before?.attempts ?? 0));
   for (const { kind } of added(inbox)) note(`${kind} mail`);
-  for (const { outcome } of ended) note(`${outcome.status}: ${outcome.message?.replace(/[\d.]+/g, "N") ?? ""}`);
+  for (const { outcome } of ended)
+    note(
+      `${outcome.status}: ${outcome.message?.replace(/[\d.]+/g, "N").replace(/.* failed$/, "its parent failed") ?? ""}`,
+    );
   for (const { entry } of written) {
     note(
       entry.role === "tool"

@@ -7,9 +7,9 @@ export const CALLS = {
   delegate: 3,
   delegate_many: 3,
   compose_subagent: 1,
-  wait: 4,
-  send: 3,
-  kill: 1,
+  wait: 6,
+  send: 5,
+  kill: 2,
   question: 3,
   progress: 1,
   peek: 2,
@@ -65,7 +65,7 @@ function callOf(world, kind) {
   }
 }
 
-function resultOf(world, { tools }, answer) {
+function resultOf(world, { tools, messages }, answer) {
   const { chance, mix, name } = world;
   // Once a seed has had its share of calls, every run comes to its answer.
   const kind = (world.callsLeft > 0 && chance.weighted(mix.answers)) || "text";
@@ -80,8 +80,13 @@ function resultOf(world, { tools }, answer) {
     { type: "reasoning", text: answer },
     { type: "text", text: words },
   ];
-  const isChild = tools.some((tool) => tool.name === "report");
-  const weights = isChild ? mix.calls : { ...mix.calls, question: 0, progress: 0 };
+  const hasParent = tools.some((tool) => tool.name === "report");
+  const hasChildren = messages.some(({ role, text }) => role === "tool" && text.includes('"handle"'));
+  const weights = {
+    ...mix.calls,
+    ...(!hasParent && { question: 0, progress: 0 }),
+    ...(!hasChildren && { wait: 0.3, send: 0.2, kill: 0.1, sessions_history: 0 }),
+  };
   for (let left = kind === "calls" ? chance.pick([1, 1, 2, 3]) : 0; left > 0; left--, world.callsLeft--) {
     const [tool, args] = callOf(world, chance.weighted(weights) ?? "sessions_spawn");
     parts.push({ type: "call", id: name("call"), name: tool, args: args === "{" ? args : JSON.stringify(args) });

@@ -15,8 +15,9 @@ export function checkSlot({ settings }, { slots }, { run, lane }) {
 }
 
 /** Between events. A wake-up may put a waiting run in a slot, but only until its next commit. */
-export function checkIdleSlots({ ledger, gateway }) {
-  if (!gateway.isUp || gateway.pendingCommits > 0) return;
+export function checkIdleSlots({ ledger, gateway, gateways }) {
+  // After a takeover, the worker that lost keeps its slot until its call returns.
+  if (!gateway.isUp || gateway.pendingCommits > 0 || gateways.at(-2)?.isAlive) return;
   for (const id of gateway.slots.keys())
     must(ledger.runs.get(id)?.state !== "waiting", "invariant 5", `${id} waits in a slot`);
 }

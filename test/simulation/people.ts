@@ -30,12 +30,12 @@ export function peopleOf(world) {
     }
   }
 
-  function doInTurn(deed, left) {
+  function doInTurn(deed) {
     world.note(deed);
-    if (left > 0) soon(() => doInTurn(chance.weighted(weights) ?? "message", left - 1));
+    if (world.deedsLeft-- > 0) soon(() => doInTurn(chance.weighted(weights) ?? "message"));
     return act(world, deed, send);
   }
-  soon(() => doInTurn("message", chance.pick([0, 1, 2, 3, 5, 8])));
+  soon(() => doInTurn("message"));
 
   return {
     /** Most approvals are answered. */

@@ -13,6 +13,8 @@ import { weatherFor } from "./weather.ts";
 
 /** Far more than any seed needs, unless something goes round in circles. */
 const MAX_EVENTS = 20_000;
+/** Small seeds are quick, and their traces easy to read. Large ones grow deep trees. */
+const SEEDS_PER_LARGE_ONE = 40;
 
 /**
  * Gives `{ failure, seen }`: the first rule that was broken, if any, and how often each kind of thing happened.
@@ -24,6 +26,7 @@ export async function simulate(seed, { trace, tamper = (host) => host } = {}) {
   const began = timeline.now;
   const seen = new Map();
   const log = (line) => trace?.(`${`${timeline.now - began}`.padStart(9)} ${line}`);
+  const isLarge = seed % SEEDS_PER_LARGE_ONE === 0;
   let failure;
   let names = 0;
   const world = {
@@ -34,7 +37,8 @@ export async function simulate(seed, { trace, tamper = (host) => host } = {}) {
     weather: weatherFor({ chance, timeline }),
     settings: editableSettings(seed, chance),
     mix: { answers: { ...chance.skew(ANSWERS), calls: ANSWERS.calls }, calls: chance.skew(CALLS) },
-    callsLeft: chance.pick([3, 5, 8, 8, 12, 24]),
+    callsLeft: isLarge ? 60 : chance.pick([2, 4, 6, 10]),
+    deedsLeft: isLarge ? chance.pick([4, 25]) : chance.pick([0, 1, 2, 4]),
     longestCommitMs: chance.pick([1, 30]),
     hasHook: chance.oneIn(10),
     ledger: new Ledger(),

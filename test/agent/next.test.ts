@@ -1,0 +1,54 @@
+import { expect, it } from "vitest";
+import { nextMove } from "../../src/agent/next.ts";
+
+const task = { role: "user", source: "person", text: "Do it." };
+const nudge = { role: "user", source: "nudge", reason: "continuation", text: "Go on." };
+const result = { role: "tool", callId: "1", name: "read", text: "" };
+const said = (text) => ({ role: "assistant", parts: [{ type: "text", text }] });
+const answered = [task, said("Done.")];
+const child = { isChild: true };
+const orchestrator = { isChild: true, hasLiveChildren: true };
+const mail = [{ kind: "report" }];
+const calls = [{ id: "1", name: "read" }];
+const failing = (times) => ({ failing: { signature: "x", times } });
+
+const moveOf = ({ run, ...situation }) =>
+  nextMove({
+    run: { calls: [], steps: 1, ...run },
+    isChild: false,
+    entries: [task],
+    mail: [],
+    hasLiveChildren: false,
+    maxSteps: 10,
+    ...situation,
+  });
+
+it.each([
+  ["open calls come before all else", { run: { calls, yielded: true, steps: 10 }, mail }, "calls"],
+  ["a new run reads its mail", { entries: [], mail }, "read mail"],
+  ["input goes to the model", {}, "model"],
+  ["so does a tool's result", { entries: [task, result] }, "model"],
+  ["and a window that is all summary", { entries: [] }, "model"],
+  ["mail joins the next step", { entries: [task, result], mail }, "read mail"],
+  ["a run that gave way to a person ends", { run: { yielded: true }, mail }, "finish"],
+  ["a conversation ends at its answer", { entries: answered, mail, hasLiveChildren: true }, "finish"],
+  ["a child ends at its answer", { ...child, entries: answered }, "finish"],
+  ["but not with mail unread", { ...child, entries: answered, mail }, "read mail"],
+  ["unless only a person wrote", { ...child, entries: answered, mail: [{ kind: "person" }] }, "finish"],
+  ["a child waits for its children", { ...orchestrator, entries: answered }, "wait"],
+  ["an empty answer gets a nudge", { entries: [task, said(" \n")] }, "continue"],
+  ["but only one", { entries: [task, said(""), nudge, said("")] }, "finish"],
+  ["a silent answer gets none", { entries: [task, said("NO_REPLY")] }, "finish"],
+  ["the last step before maxSteps is an ordinary one", { run: { steps: 9 } }, "model"],
+  ["maxSteps wraps a run up", { run: { steps: 10 } }, "wrap up"],
+  ["once its children have reported", { ...orchestrator, run: { steps: 10 } }, "wait"],
+  ["and only once", { run: { steps: 10, wrapUp: "why" } }, "model"],
+  ["an answer at maxSteps needs no wrapping up", { run: { steps: 10 }, entries: answered }, "finish"],
+  ["four identical failures are borne", { run: failing(4) }, "model"],
+  ["five are not", { run: failing(5) }, "wrap up"],
+])("%s", (_, situation, move) => expect(moveOf(situation).do).toBe(move));
+
+it("says why it wraps a run up", () => {
+  expect(moveOf({ run: { steps: 10 } }).reason).toMatch(/10 steps \(maxSteps\)/);
+  expect(moveOf({ run: failing(5) }).reason).toMatch(/failed 5 times/);
+});

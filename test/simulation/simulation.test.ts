@@ -1,0 +1,93 @@
+import { describe, expect, it } from "vitest";
+import { DEEDS } from "./deeds.ts";
+import { simulate } from "./simulate.ts";
+
+const SEEDS = 300;
+const PATIENCE = { timeout: 120_000 };
+
+/** A simulation that never got this far would prove nothing. */
+const MUST_HAPPEN = [
+  ...Object.keys(DEEDS),
+  ...["crash before a commit", "crash after a commit", "failed commit", "failed write", "failed group"],
+  ...["sessions_spawn", "subagents", "delegate", "delegate_many", "compose_subagent", "report", "poke"].map(
+    (tool) => `${tool} result`,
+  ),
+  ...["report", "question", "progress", "declined", "parent"].map((kind) => `${kind} mail`),
+  ...["announce entry", "summary entry", "nudge entry", "rate fault", "overflow fault"],
+  "failed: timed out after N s",
+  "cancelled: the budget's maxModelCalls (N) was reached",
+];
+
+it("keeps every invariant, and ends all work by itself", PATIENCE, async () => {
+  const happened = new Set();
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    const { failure, seen } = await simulate(seed);
+    expect(failure).toBeUndefined();
+    for (const what of seen.keys()) happened.add(what);
+  }
+  expect(MUST_HAPPEN.filter((what) => !happened.has(what))).toEqual([]);
+});
+
+it("gives a seed the same trace each time, whatever ran before", async () => {
+  async function traceOf(seed) {
+    const lines = [];
+    await simulate(seed, { trace: (line) => lines.push(line) });
+    return lines.join("\n");
+  }
+  const [first, other] = [await traceOf(40), await traceOf(80)];
+  expect(first).not.toBe(other);
+  expect(await traceOf(40)).toBe(first);
+  expect(await traceOf(80)).toBe(other);
+});
+
+describe("with a fault put in on purpose", () => {
+  /** Each statement goes through `change`, which gives the parameters to use, or nothing to drop it. */
+  const rewritingSql = (change) => (host) => {
+    const rewritten =
+      (sql) =>
+      async (text, ...parameters) => {
+        const changed = change(text, parameters);
+        return changed ? sql(text, ...changed) : [];
+      };
+    const transact = (lock, body) => host.store.transact(lock, (sql) => body(rewritten(sql)));
+    return { ...host, store: { ...host.store, transact } };
+  };
+
+  const losesReports = rewritingSql((text, parameters) =>
+    text.startsWith("INSERT INTO inbox") && parameters.includes("report") ? undefined : parameters,
+  );
+
+  const forgetsChildrenOfCalls = rewritingSql((text, [data, ...rest]) => {
+    if (data === undefined) return [];
+    return [text.startsWith("UPDATE runs") ? data.replace(/,"children":\[.*?\]/g, "") : data, ...rest];
+  });
+
+  const answersBeforeCommit = (host) => {
+    const transact = (lock, body) =>
+      new Promise((resolve, reject) => host.store.transact(lock, (sql) => body(sql).then(resolve)).catch(reject));
+    return { ...host, store: { ...host.store, transact } };
+  };
+
+  const ignoresChildCap = (host) => {
+    const lifted = (agent) => ({ ...agent, subagents: { ...agent.subagents, maxChildrenPerAgent: 20 } });
+    function current() {
+      const settings = host.settings.current();
+      return { ...settings, agents: new Map([...settings.agents].map(([id, agent]) => [id, lifted(agent)])) };
+    }
+    return { ...host, settings: { ...host.settings, current } };
+  };
+
+  it.each([
+    ["a report that is lost", losesReports, /invariant 2: .* sent no report/],
+    ["a child past the cap", ignoresChildCap, /invariant 5: .* live children/],
+    ["a call that spawns again when it is resumed", forgetsChildrenOfCalls, /invariant 7: .* spawned twice/],
+    ["an answer that comes before its commit", answersBeforeCommit, /invariant 8: .* before its commit/],
+  ])("catches %s, and names a seed that replays it", async (_, tamper, rule) => {
+    let seed = 0;
+    let failure;
+    while (!failure && seed < SEEDS) ({ failure } = await simulate(++seed, { tamper }));
+    expect(failure).toMatch(rule);
+    expect(failure).toContain(`npm run simulate -- 1 ${seed}`);
+    expect((await simulate(seed, { tamper })).failure).toBe(failure);
+  });
+});
