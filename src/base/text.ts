@@ -25,14 +25,11 @@ export function duration(ms: number): string {
   return minutes < 60 ? `${minutes}m${Math.floor(ms / 1000) % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
 }
 
-/** JSON on one line, with whatever would be invisible spelled out. */
-export const exactly = (value: unknown): string =>
-  JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
-    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
-
 /** Control, format and line-breaking characters as `\uXXXX`. JSON stays JSON, with the same value. */
 export const spellOutInvisibles = (text: string): string =>
   text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
     character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
   );
+
+/** JSON on one line, with nothing invisible in it. */
+export const exactly = (value: unknown): string => spellOutInvisibles(JSON.stringify(value));
