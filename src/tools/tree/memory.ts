@@ -1,7 +1,7 @@
 // Notes belong to one agent in one conversation, so one person's never reach another. They outlive a reset.
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
-import { json, treeTool } from "./tool.ts";
+import { fitted, json, treeTool } from "./tool.ts";
 
 const MAX_NOTES = 1000;
 const MAX_NOTE_CHARS = 4000;
@@ -38,9 +38,11 @@ export const memorySearch = treeTool({
       .filter(({ score }) => score > 0 || words.length === 0)
       .sort((a, b) => b.score - a.score || b.note.seq - a.note.seq);
     return json({
-      notes: best
-        .slice(0, MAX_FOUND)
-        .map(({ note }) => ({ id: note.seq, saved: new Date(note.at).toISOString().slice(0, 10), text: note.text })),
+      notes: fitted(MAX_FOUND, (limit) =>
+        best
+          .slice(0, limit)
+          .map(({ note }) => ({ id: note.seq, saved: new Date(note.at).toISOString().slice(0, 10), text: note.text })),
+      ),
     });
   },
 });

@@ -5,7 +5,7 @@ import { findBelow, listBelow, numberUnder, type Reach } from "../../runs/target
 import type { Tx } from "../../runs/tx.ts";
 import { speakerOf, wordsOf } from "../../sessions/words.ts";
 import type { Session } from "../../store/records.ts";
-import { json, treeTool } from "./tool.ts";
+import { fitted, json, treeTool } from "./tool.ts";
 
 const MAX_LISTED = 100;
 const MAX_ENTRIES = 20;
@@ -52,7 +52,7 @@ export const sessionsHistory = treeTool({
       const entry = await tx.transcripts.entry(target, seq);
       if (!entry) throw new Refusal(`There is no entry ${seq}; the last is ${target.length - 1}.`, "NOT_FOUND");
       const rest = wordsOf(entry).slice(offset);
-      const text = head(rest, PAGE_CHARS);
+      const text = fitted(PAGE_CHARS, (limit) => head(rest, limit));
       return json({
         seq,
         from: speakerOf(entry),
@@ -63,11 +63,13 @@ export const sessionsHistory = treeTool({
     const to = Math.min(before ?? Infinity, target.length);
     const entries = await tx.transcripts.range(target, Math.max(to - MAX_ENTRIES, 0), to);
     return json({
-      entries: entries.map((entry) => ({
-        seq: entry.seq,
-        from: speakerOf(entry),
-        text: clip(wordsOf(entry), MAX_ENTRY_CHARS, "read it by seq"),
-      })),
+      entries: fitted(MAX_ENTRY_CHARS, (limit) =>
+        entries.map((entry) => ({
+          seq: entry.seq,
+          from: speakerOf(entry),
+          text: clip(wordsOf(entry), limit, "read it by seq"),
+        })),
+      ),
     });
   },
 });

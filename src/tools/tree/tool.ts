@@ -6,7 +6,7 @@ import type { CallResult } from "../../runs/results.ts";
 import type { Tx } from "../../runs/tx.ts";
 import type { AssistantEntry, Entry } from "../../sessions/entries.ts";
 import type { OpenCall, Run, Session, Wait } from "../../store/records.ts";
-import { parametersOf, parseArgs } from "../tool.ts";
+import { MAX_TOOL_OUTPUT, parametersOf, parseArgs } from "../tool.ts";
 
 export interface TreeCall {
   tx: Tx;
@@ -55,3 +55,13 @@ export function treeTool<Args>(definition: {
 }
 
 export const json = (value: unknown): CallResult => ({ text: JSON.stringify(value) });
+
+/** Left for the counts and warnings that a tool puts around what it has fitted. */
+const FRAME_CHARS = 2000;
+
+/** What `build` gives for `limit`, or for a lower one if that overflows a result: as JSON, text can grow sixfold. */
+export function fitted<Value>(limit: number, build: (limit: number) => Value): Value {
+  const value = build(limit);
+  if (limit === 0 || JSON.stringify(value).length <= MAX_TOOL_OUTPUT - FRAME_CHARS) return value;
+  return fitted(Math.floor(Math.min(limit, MAX_TOOL_OUTPUT) * 0.9), build);
+}

@@ -1,16 +1,13 @@
 // What the waiting tools share: spawning only once, and the wording of a wait's result.
+import { clip } from "../../base/text.ts";
 import { noteForModel, reportForModel, shareOf } from "../../runs/report.ts";
 import { changeCall } from "../../runs/results.ts";
 import { spawn } from "../../runs/spawn.ts";
 import type { Tx } from "../../runs/tx.ts";
 import { type Waited, wait } from "../../runs/wait.ts";
-import type { Task, Wait } from "../../store/records.ts";
-import { MAX_TOOL_OUTPUT } from "../tool.ts";
+import type { Status, Task, Wait } from "../../store/records.ts";
 import { taskFor, type Wish, withheld } from "./task.ts";
-import type { TreeCall } from "./tool.ts";
-
-/** Room for what goes with each report's text. */
-const FRAME_CHARS = 500;
+import { fitted, type TreeCall } from "./tool.ts";
 
 /** The children are recorded with the call, so however often it is resumed it spawns them once. */
 export async function spawnAndWait(
@@ -32,8 +29,7 @@ export async function spawnAndWait(
 }
 
 export async function describeWait(tx: Tx, { reports, questions, pending, cutShort }: Waited, budget = Infinity) {
-  const share = shareOf(reports, Math.min(budget, MAX_TOOL_OUTPUT - FRAME_CHARS * (reports.length + pending.length)));
-  const atWork = [];
+  const atWork: { handle?: string; label?: string; status: Status; statusMessage?: string }[] = [];
   for (const id of pending) {
     const run = await tx.runs.find(id);
     const child = run && (await tx.sessions.get(run.session));
@@ -45,12 +41,15 @@ export async function describeWait(tx: Tx, { reports, questions, pending, cutSho
       statusMessage,
     });
   }
-  return {
+  return fitted(shareOf(reports, budget), (share) => ({
     results: reports.map((report) => reportForModel(report, share)),
-    questions: questions.length > 0 ? questions.map(noteForModel) : undefined,
+    questions:
+      questions.length > 0
+        ? questions.map((asked) => noteForModel({ ...asked, text: clip(asked.text, share) }))
+        : undefined,
     pending: atWork,
     note:
       cutShort &&
       `Returned early: ${cutShort}. What is still running will report by itself.${questions.length > 0 ? " Answer with subagents send." : ""}`,
-  };
+  }));
 }
