@@ -39,10 +39,13 @@ export async function post(tx: Tx, session: Session, request: string, letter: Le
   else if (wanted) await openTurn(tx, session, request, letter);
 }
 
+/** Whether a letter ends a child's wait for an answer. A steer that crossed the question does not. */
+export const endsQuestion = (letter: Letter): boolean =>
+  letter.kind === "parent" ? letter.isAnswer : letter.kind === "person" || letter.kind === "declined";
+
 async function rouse(tx: Tx, run: Run, letter: Letter): Promise<void> {
   const { wait } = run;
-  const isSpeech = letter.kind === "person" || letter.kind === "parent" || letter.kind === "declined";
-  if (wait?.on !== "children" && !(wait?.on === "answer" && isSpeech)) return;
+  if (wait?.on !== "children" && !(wait?.on === "answer" && endsQuestion(letter))) return;
   if (wait.all && letter.kind === "progress") return;
   if (wait.all && letter.kind === "report") {
     const pending = wait.pending?.filter((id) => id !== letter.report.runId);

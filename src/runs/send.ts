@@ -60,7 +60,8 @@ export async function sendAsParent(tx: Tx, parent: Session, from: Run, child: Se
   if (!run.parent) tx.runs.update(run, { parent: { session: parent.key, run: from.id }, request: from.request });
   // Steering must not be a way round the sender's own rules.
   tx.runs.update(run, { senderRules: distinct([...run.senderRules, ...senderRulesOf(tx.settings, parent, from)]) });
+  const isAnswer = from.questions.includes(run.id);
   tx.runs.update(from, { questions: from.questions.filter((id) => id !== run.id) });
-  await post(tx, child, from.request, { kind: "parent", text });
+  await post(tx, child, from.request, { kind: "parent", text, isAnswer });
   return run;
 }

@@ -208,7 +208,8 @@ export interface Report {
 
 export type Letter =
   | { kind: "person"; text: string; images?: Image[] }
-  | { kind: "parent"; text: string }
+  /** `isAnswer`: the parent had read the child's question when it wrote this. */
+  | { kind: "parent"; text: string; isAnswer: boolean }
   | { kind: "declined" }
   | { kind: "report"; report: Report }
   | { kind: "progress" | "question"; runId: string; handle: string; label?: string; text: string };

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
-import { post } from "../../runs/mail.ts";
+import { endsQuestion, post } from "../../runs/mail.ts";
 import { limitsOn } from "../../runs/sessions.ts";
 import { treeTool } from "./tool.ts";
 
@@ -31,7 +31,7 @@ export const report = treeTool({
       tx.emit("subagent.message", { sessionKey: key, runId: run.id, kind, text });
       if (!question) return { text: "Sent. Go on with your task." };
     }
-    const [reply] = await tx.inbox.first(1, "session = ? AND kind IN ('parent', 'person', 'declined')", session.key);
+    const reply = (await tx.inbox.where("session = ?", session.key)).find(endsQuestion);
     if (!reply) return { wait: { on: "answer" } };
     if (reply.kind === "person") return { text: "Your parent has not answered, but a person has written to you." };
     await tx.inbox.remove([reply]);
