@@ -3,6 +3,7 @@
 import assert from "node:assert";
 import type { Job } from "../lanes/scheduler.ts";
 import { prompts } from "../prompts/prompts.ts";
+import { answerAsides } from "../runs/asides.ts";
 import { enforceBudget } from "../runs/cancel.ts";
 import { decline, mailFor, readMail } from "../runs/mail.ts";
 import { isChild, limitsOn } from "../runs/sessions.ts";
@@ -66,7 +67,7 @@ async function makeMove(step: Step): Promise<Work | Wait | undefined> {
     run,
     isChild: isChild(session),
     entries,
-    hasMail: mail.length > 0,
+    mail,
     hasLiveChildren: pending.length > 0,
     maxSteps: maxStepsOf(step),
   });
@@ -84,6 +85,7 @@ async function makeMove(step: Step): Promise<Work | Wait | undefined> {
       break;
     case "wait":
       await decline(tx, run);
+      await answerAsides(tx, session, run);
       return { on: "children", pending };
     case "continue":
       await nudge(step, "continuation", prompts.continuation);

@@ -1,7 +1,7 @@
 // What a run does next, read from its record and its transcript. A run that comes back after a crash is asked the
 // same question, so recovery has no code of its own.
 import { type Entry, type NudgeReason, textOf } from "../sessions/entries.ts";
-import type { Run } from "../store/records.ts";
+import type { Letter, Run } from "../store/records.ts";
 
 const MAX_IDENTICAL_FAILURES = 5;
 
@@ -10,7 +10,7 @@ export interface Situation {
   isChild: boolean;
   /** The run's own entries, without summaries. */
   entries: readonly Entry[];
-  hasMail: boolean;
+  mail: readonly Pick<Letter, "kind">[];
   hasLiveChildren: boolean;
   maxSteps: number;
 }
@@ -21,14 +21,15 @@ export type Move =
 export const isNudge = (entry: Entry | undefined, reason?: NudgeReason): boolean =>
   entry?.role === "user" && entry.source === "nudge" && (!reason || entry.reason === reason);
 
-export function nextMove({ run, isChild, entries, hasMail, hasLiveChildren, maxSteps }: Situation): Move {
+export function nextMove({ run, isChild, entries, mail, hasLiveChildren, maxSteps }: Situation): Move {
   if (run.calls.length > 0) return { do: "calls" };
   if (run.yielded) return { do: "finish" };
   const last = entries.at(-1);
   const answer = last?.role === "assistant" ? textOf(last.parts) : undefined;
-  // A conversation's run ends at its answer; mail that came meanwhile wakes another.
-  if (hasMail && (isChild || answer === undefined)) return { do: "read mail" };
   const mustWait = isChild && hasLiveChildren;
+  // A run ends at its answer, and mail that came meanwhile wakes another. Only its tree keeps a child from ending.
+  const goesOn = answer === undefined || mustWait || (isChild && mail.some(({ kind }) => kind !== "person"));
+  if (goesOn && mail.length > 0) return { do: "read mail" };
 
   if (answer === undefined) {
     const reason = run.wrapUp ? undefined : reasonToWrapUp(run, maxSteps);

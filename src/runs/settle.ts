@@ -4,6 +4,7 @@ import { addUsage } from "../sessions/usage.ts";
 import type { Outcome, Report, Run, Session } from "../store/records.ts";
 import { FOREVER } from "../store/tables.ts";
 import { closeApproval } from "./approvals.ts";
+import { dismissUnread } from "./asides.ts";
 import { decline, mailFor, openNextTurn, post, readMail } from "./mail.ts";
 import { replyToAudience } from "./reply.ts";
 import { replyOf, reportOf } from "./report.ts";
@@ -11,7 +12,7 @@ import { closeRequest } from "./requests.ts";
 import { addResult, INTERRUPTED } from "./results.ts";
 import { isChild, nameOf } from "./sessions.ts";
 import { startWaiting } from "./spawn.ts";
-import { liveRun, moveRun } from "./state.ts";
+import { liveRun, moveRun, openRun } from "./state.ts";
 import type { Tx } from "./tx.ts";
 
 /** `text` stands in for the run's own reply. */
@@ -21,6 +22,7 @@ export async function settle(tx: Tx, run: Run, outcome: Outcome, text?: string):
   if (isChild(session) && outcome.status !== "completed") {
     await cancelBelow(tx, session, outcome.status === "cancelled" ? outcome.message : `${nameOf(session)} failed`);
   }
+  const audience = isChild(session) && outcome.status === "completed" ? await dismissUnread(tx, run) : [];
   const report = await end(tx, session, run, outcome, text);
   if (report && run.parent) {
     const parent = await tx.sessions.get(run.parent.session);
@@ -29,6 +31,10 @@ export async function settle(tx: Tx, run: Run, outcome: Outcome, text?: string):
     await startWaiting(tx, parent);
   }
   if (!isChild(session)) await openNextTurn(tx, session);
+  if (audience[0]) {
+    const { sender, senderRules } = run;
+    await openRun(tx, session, { id: audience[0].runId, request: audience[0].request, audience, sender, senderRules });
+  }
   for (const { request } of run.audience) await closeRequest(tx, request);
 }
 
@@ -73,8 +79,9 @@ async function end(
     await tx.sql("DELETE FROM tasks WHERE parent = ?", session.key);
   }
 
-  const text = standIn ?? (await replyOf(tx, session, run));
-  if (standIn !== undefined) tx.runs.update(run, { replySeq: undefined });
+  const own = await replyOf(tx, session, run);
+  const text = standIn ?? own;
+  if (text !== own) tx.runs.update(run, { replySeq: undefined });
   const report = run.parent && reportOf(tx, session, run, outcome, text);
   await moveRun(tx, run, { state: "ended", outcome, report, endedAt: tx.now });
   if (run.held) tx.signal({ type: "cancel", run: run.id, root: run.root });
