@@ -6,7 +6,7 @@ import { reportsInPlain } from "./report.ts";
 import { announceEnd, answer, tell } from "./requests.ts";
 import { isChild } from "./sessions.ts";
 import { cancelBelow, settle } from "./settle.ts";
-import { liveRun } from "./state.ts";
+import { liveRun, moveRun } from "./state.ts";
 import type { Tx } from "./tx.ts";
 
 const MAX_FINISHED_SHOWN = 20;
@@ -30,7 +30,8 @@ export async function cancelRequests(
 
   const mail = (await tx.inbox.where("session = ?", tx.root)).filter(({ request }) => ids.has(request));
   await tx.inbox.remove(mail);
-  await tx.tasks.remove((await tx.tasks.where("parent = ?", tx.root)).filter(({ request }) => ids.has(request)));
+  const tasks = (await tx.tasks.where("parent = ?", tx.root)).filter(({ request }) => ids.has(request));
+  await tx.tasks.remove(tasks);
 
   const runs = (await tx.runs.where("root = ? AND busy = 1 AND ended_at IS NULL ORDER BY id", tx.root)).filter(
     (run) => ids.has(run.request) || run.audience.some(({ request }) => ids.has(request)),
@@ -40,6 +41,9 @@ export async function cancelRequests(
   // From the top, so that each branch is cancelled by its head and sends one report at most.
   runs.sort((a, b) => (depths.get(a.id) ?? 0) - (depths.get(b.id) ?? 0));
   for (const run of runs) await settle(tx, run, { status: "cancelled", message });
+  // Another message's run may be waiting for those tasks, and they will never report.
+  const turn = tasks.length > 0 ? await liveRun(tx, await tx.sessions.get(tx.root)) : undefined;
+  if (turn?.wait?.on === "children") await moveRun(tx, turn, { state: "queued" });
 
   const queued = mail.filter(({ kind, request }) => kind === "person" && !depths.has(request));
   for (const { request } of queued) await tell(tx, await tx.requests.get(request), request, { state: "aborted" });

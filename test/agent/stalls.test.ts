@@ -49,3 +49,23 @@ it("times a child out even if the store fails at that moment", async () => {
   clock.skip(1000);
   expect((await client.ended(receipt)).text).toContain("timed out after 60 s");
 });
+
+it("ends a wait for another message's queued task when that message is stopped", async () => {
+  const script = steps({
+    top: [
+      use("delegate_many", { tasks: [{ task: "@@first" }, { task: "@@queued" }] }),
+      use("subagents", { action: "wait", timeoutSeconds: 86_400 }),
+      say("Nothing came."),
+    ],
+    first: [hang],
+  });
+  const { client } = await gateway({ script, config: oneChild });
+  const waiting = (receipt) =>
+    client.event("session.status", ({ runId, state }) => runId === receipt.runId && state === "waiting");
+  const first = await client.send(MAIN, "@@top");
+  await waiting(first);
+  const second = await client.send(MAIN, "Wait for them.");
+  await waiting(second);
+  await client.request("chat.abort", { runId: first.runId });
+  expect((await client.ended(second)).text).toBe("Nothing came.");
+});
