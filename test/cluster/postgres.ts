@@ -1,7 +1,7 @@
 // A throwaway PostgreSQL server, in a scratch folder and on a loopback port of its own.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -69,6 +69,13 @@ export async function startPostgres(settings = {}) {
       const name = `db${++databases}`;
       await query(urlOf("postgres"), `CREATE DATABASE ${name}`);
       return urlOf(name);
+    },
+    /** The processor time of the server and of its processes, living and ended, from Linux's ticks of 10 ms. */
+    cpuMs() {
+      const pids = execFileSync("pgrep", ["-P", `${child.pid}`], { encoding: "utf8" }).match(/\d+/g);
+      const living = [child.pid, ...pids].filter((pid) => existsSync(`/proc/${pid}`));
+      const ticks = living.flatMap((pid) => readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(13, 17));
+      return ticks.reduce((sum, each) => sum + 10 * each, 0);
     },
     async remove() {
       await server.stop("SIGQUIT");
