@@ -16,7 +16,7 @@ import { runCalls } from "./calls.ts";
 import { isSummary } from "./compact.ts";
 import { finish, nudge } from "./finish.ts";
 import { nextMove } from "./next.ts";
-import { armTimeout, claim, resume } from "./slot.ts";
+import { armTimeout, claim, commitStep, resume } from "./slot.ts";
 import type { Engine, Step, Work } from "./step.ts";
 
 export async function advance(engine: Engine, job: Job, signal: AbortSignal): Promise<void> {
@@ -26,8 +26,9 @@ export async function advance(engine: Engine, job: Job, signal: AbortSignal): Pr
     const disarm = armTimeout(engine, session, run);
     const store = signal.aborted ? undefined : await work(signal).finally(disarm);
     disarm();
-    next = await transact(engine, job.root, async (tx) =>
-      proceed(engine, tx, await resume(tx, run, signal.aborted), store),
+    const doneAt = engine.clock.now();
+    next = await commitStep(engine, run, signal, async (tx) =>
+      proceed(engine, tx, await resume(tx, run, doneAt, signal.aborted), store),
     );
   }
 }

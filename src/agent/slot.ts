@@ -1,5 +1,5 @@
 // A run's time in a lane slot. Interruptions are counted when it is claimed, so a run that crashes the process cannot
-// do so for ever; every later write checks the claim's epoch, so a worker that has been replaced changes nothing.
+// do so for ever; every later write checks the run's epoch, so a worker that has been replaced changes nothing.
 import { messageOf } from "../base/errors.ts";
 import type { Job } from "../lanes/scheduler.ts";
 import { isChild, limitsOn } from "../runs/sessions.ts";
@@ -7,10 +7,13 @@ import { settle } from "../runs/settle.ts";
 import { moveRun } from "../runs/state.ts";
 import { type Core, type Tx, transact } from "../runs/tx.ts";
 import type { Run, Session } from "../store/records.ts";
+import { StoreError } from "../store/store.ts";
 
 const MAX_INTERRUPTIONS = 3;
 const MAX_ABSENCE_MINUTES = 120;
 export const STORE_RETRY_MS = 1000;
+
+const isLongAgo = (at: number, now: number): boolean => now - at > MAX_ABSENCE_MINUTES * 60_000;
 
 /** A worker holds a run only between transactions. */
 export function letGo(tx: Tx, run: Run): void {
@@ -34,9 +37,7 @@ export async function claim(tx: Tx, job: Job): Promise<Run | undefined> {
   const cause =
     interruptions >= MAX_INTERRUPTIONS
       ? `interrupted ${interruptions} times without progress`
-      : wasCutOff &&
-        tx.now - run.steppedAt > MAX_ABSENCE_MINUTES * 60_000 &&
-        `interrupted more than ${MAX_ABSENCE_MINUTES} minutes ago`;
+      : wasCutOff && isLongAgo(run.steppedAt, tx.now) && `interrupted more than ${MAX_ABSENCE_MINUTES} minutes ago`;
   if (cause) return void (await settle(tx, run, { status: "failed", message: cause }));
   await moveRun(tx, run, {
     state: "running",
@@ -48,16 +49,34 @@ export async function claim(tx: Tx, job: Job): Promise<Run | undefined> {
   return run;
 }
 
-/** The run, if this worker may go on with it. One that is `leaving` puts it back in the queue. */
-export async function resume(tx: Tx, { id, epoch }: Run, leaving: boolean): Promise<Run | undefined> {
+/** The run, if this worker may go on with it after work that ended at `doneAt`. One that is `leaving` queues it again. */
+export async function resume(tx: Tx, { id, epoch }: Run, doneAt: number, leaving: boolean): Promise<Run | undefined> {
   const run = await tx.runs.find(id);
   if (run?.epoch !== epoch) return undefined;
   letGo(tx, run);
   if (run.state === "ended") return undefined;
-  tx.runs.update(run, { usedMs: run.usedMs + tx.now - run.steppedAt, steppedAt: tx.now });
+  tx.runs.update(run, { epoch: epoch + 1, usedMs: run.usedMs + doneAt - run.steppedAt, steppedAt: tx.now });
   if (leaving) return void (await moveRun(tx, run, { state: "queued" }));
   tx.runs.update(run, { interruptions: 0 });
   return run;
+}
+
+/** Work that was paid for, or had an effect, is not thrown away for a full disk: its transaction is tried again. */
+export async function commitStep<Result>(
+  core: Core,
+  { id, root, steppedAt }: Run,
+  signal: AbortSignal,
+  body: (tx: Tx) => Promise<Result>,
+): Promise<Result> {
+  for (;;) {
+    try {
+      return await transact(core, root, body);
+    } catch (error) {
+      if (!(error instanceof StoreError) || signal.aborted || isLongAgo(steppedAt, core.clock.now())) throw error;
+      core.log.error(`Run ${id} cannot store its step yet. ${error.message}`);
+      await new Promise<void>((resolve) => core.clock.after(STORE_RETRY_MS, resolve));
+    }
+  }
 }
 
 /** Ends a child's run when its time in slots is up, whether or not its work heeds the abort. The result disarms it. */

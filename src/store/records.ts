@@ -152,7 +152,7 @@ export type Run = Readonly<{
   wait?: Wait;
   outcome?: Outcome;
   report?: Report;
-  /** Raised by each claim. A worker whose epoch is stale writes nothing. */
+  /** Raised by each claim and each step. A worker whose epoch is stale writes nothing, so no step is stored twice. */
   epoch: number;
   /** A worker has it. This outlasts its end until that worker's calls have really stopped. */
   held: boolean;
