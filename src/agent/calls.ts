@@ -2,6 +2,7 @@
 // and its start is committed first, so that it never runs twice.
 import { messageOf, Refusal } from "../base/errors.ts";
 import { brief, clip } from "../base/text.ts";
+import { mapStrings } from "../config/tree.ts";
 import { neverGated } from "../policy/tools.ts";
 import { askApproval, closeApproval } from "../runs/approvals.ts";
 import { addResult, type CallResult, changeCall, INTERRUPTED } from "../runs/results.ts";
@@ -135,7 +136,11 @@ function merge(waits: readonly Wait[]): Wait | undefined {
   };
 }
 
-function outsideWork({ tx, session, agent }: Step, kit: Kit, calls: readonly { tool: Tool; call: Call }[]): Work {
+function outsideWork(
+  { engine, tx, session, agent }: Step,
+  kit: Kit,
+  calls: readonly { tool: Tool; call: Call }[],
+): Work {
   const context = {
     settings: tx.settings,
     agent,
@@ -146,11 +151,13 @@ function outsideWork({ tx, session, agent }: Step, kit: Kit, calls: readonly { t
   return async (signal) => {
     const finished = await Promise.all(
       calls.map(async ({ tool, call }): Promise<[Call, CallResult]> => {
+        // Secrets go before the cut, which could leave half of one.
         try {
-          const result = await tool.run(parseArguments(call.args), { ...context, signal });
+          const raw = await tool.run(parseArguments(call.args), { ...context, signal });
+          const result = mapStrings(raw, engine.redact) as typeof raw;
           return [call, { ...result, text: clip(result.text, MAX_TOOL_OUTPUT, "ask for less at a time") }];
         } catch (error) {
-          return [call, { text: clip(messageOf(error), MAX_TOOL_OUTPUT), isError: true }];
+          return [call, { text: clip(engine.redact(messageOf(error)), MAX_TOOL_OUTPUT), isError: true }];
         }
       }),
     );
