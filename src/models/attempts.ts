@@ -33,9 +33,9 @@ export type Plan =
 export const restKey = ({ model, credential }: Attempt): string => `${model.ref} ${credential?.id}`;
 
 export function restAfter({ kind, retryAfterMs }: ModelFault, now: number): Rest | undefined {
-  if (kind !== "credential" && kind !== "rate") return undefined;
-  const firm = retryAfterMs !== undefined && retryAfterMs <= MAX_RETRY_AFTER_MS;
-  return { until: now + (retryAfterMs ?? REST_MS[kind]), firm };
+  if (kind !== "credential" && kind !== "rate" && kind !== "transient") return undefined;
+  if (retryAfterMs !== undefined) return { until: now + retryAfterMs, firm: retryAfterMs <= MAX_RETRY_AFTER_MS };
+  return kind === "transient" ? undefined : { until: now + REST_MS[kind], firm: false };
 }
 
 export function attemptsFor(settings: Settings, agent: Agent, chain: ModelChain, now: number): Attempt[] {
