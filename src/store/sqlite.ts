@@ -80,6 +80,10 @@ export async function sqliteStore(
       }),
     async close() {
       await store.transact(undefined, async () => {});
+      // The driver really closes only once its statements are collected, which would leave the latest commits out of
+      // the database's own file. Where a reader or a full disk prevents this, they are still safe in the log.
+      await sql("PRAGMA busy_timeout = 0");
+      await sql("PRAGMA wal_checkpoint(TRUNCATE)").catch(() => {});
       db.close();
     },
   };
