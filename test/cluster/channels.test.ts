@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
+import { BEAT_MS, LEASE_MS } from "../../src/cluster/connection.ts";
 import { chatOf } from "../../src/sessions/route.ts";
 import { startTelegram } from "../channels/networks/telegram.ts";
 import { say } from "../support/model.ts";
@@ -57,6 +59,7 @@ it("connects from one node, sends each reply once, and moves when that node is k
 it("has a node that wakes from a freeze give up the channel", async () => {
   const { nodes, others, holderAmong, talk } = await onTelegram();
   const first = await holderAmong(nodes);
+  await talk();
   first.process.child.kill("SIGSTOP");
   await holderAmong(others(first));
   first.process.child.kill("SIGCONT");
@@ -64,13 +67,14 @@ it("has a node that wakes from a freeze give up the channel", async () => {
   await talk();
 });
 
-it("connects again after PostgreSQL has been away, and answers what was said meanwhile", async () => {
+it("connects again after PostgreSQL has been away past the lease, and answers what was said meanwhile", async () => {
   const { nodes, network, holderAmong } = await onTelegram();
   const first = await holderAmong(nodes);
   await postgres.stop();
   try {
     await network.say("alice", "meanwhile");
     await until("the message to be turned down", () => /Channel telegram: .*store failed/.test(first.process.stderr));
+    await sleep(LEASE_MS + BEAT_MS);
     expect(network.unacknowledged()).toBe(1);
   } finally {
     await postgres.start();

@@ -1,8 +1,9 @@
 // Nodes and the database fail.
 import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { expect, it, onTestFinished } from "vitest";
-import { connectionOf } from "../../src/cluster/connection.ts";
+import { BEAT_MS, connectionOf, LEASE_MS } from "../../src/cluster/connection.ts";
 import { openPostgres } from "../../src/cluster/store.ts";
 import { StoreError } from "../../src/store/store.ts";
 import { audit, noCounts } from "../chaos/audit.ts";
@@ -132,6 +133,16 @@ it.each([
   await eventually(() => readiness(nodes)).toEqual([200, 200, 200]);
   for (const { client } of nodes) await expectWhole(client);
   expect(await nodes[0].client.history("agent:main:late")).toEqual([]);
+});
+
+it("loses nothing when every lease lapses while PostgreSQL is away and calls are open", async () => {
+  const { url, nodes, go, expectWhole } = await treeInFlight();
+  await postgres.stop();
+  await sleep(LEASE_MS + BEAT_MS).finally(postgres.start);
+  const lapsed = "SELECT id FROM bullmq.job WHERE locked_until_ms < $1";
+  await eventually(() => query(url, lapsed, [Date.now()])).toEqual([]);
+  go.open();
+  for (const { client } of nodes) await expectWhole(client);
 });
 
 it("exits on SIGTERM while PostgreSQL is away", async () => {
