@@ -6,7 +6,11 @@ const text = z.string().min(1);
 const names = z.array(text);
 const positive = z.int().min(1);
 const port = z.int().min(0).max(65_535);
-const url = z.url({ protocol: /^https?$/ }).describe("a URL that starts with http:// or https://");
+/** HTTP clients drop a `user:password@`, or refuse it with an error that quotes it. */
+const url = z
+  .url({ protocol: /^https?$/ })
+  .refine((address) => !/^[^/]*\/\/[^/?#]*@/.test(address))
+  .describe("a URL that starts with http:// or https://, with no user or password in it");
 const postgresUrl = z.url({ protocol: /^postgres(ql)?$/ }).describe("a URL that starts with postgres://");
 /** Chat networks number their people; a config may write an id either way. */
 const id = z.union([text, z.int().transform(String)]);

@@ -15,6 +15,10 @@ describe("a fault is reported once, with its file, line and key", () => {
     ["gateway: { port: 1, 'port': 2 }", "gateway.port is already set on line 3; keep one"],
     ["store: { url: '${DB}' }", "store.url reads the environment variable DB, which is not set"],
     ["store: { url: 'mysql://db' }", "store.url is not valid; it must be a URL that starts with postgres://"],
+    [
+      "models: { providers: { ollama: { baseUrl: 'http://me:pw@gpu/v1' } } }",
+      "models.providers.ollama.baseUrl is not valid; it must be a URL that starts with http:// or https://, with no user",
+    ],
     ["tools: { deny: 'exec' }", "tools.deny is a string; it must be a list"],
     ["tools: { deny: ['exec', 1] }", "tools.deny[1] is a number; it must be a string"],
     ["session: { dmScope: 'peer' }", 'session.dmScope is "peer"; it must be "main" or "per-peer" or'],
