@@ -1,4 +1,4 @@
-// What must hold after every commit. The numbers are those of docs/guarantees.md.
+// What must hold after every commit. The numbers are those of docs/architecture.md.
 import { isDeepStrictEqual } from "node:util";
 import { reportsIn } from "../support/reports.ts";
 import { must } from "./ledger.ts";
@@ -18,10 +18,12 @@ function oneRunOneEnd({ ledger }, { runs }) {
   }
 }
 
-function oneReportReadOnce({ ledger }, { inbox }, { ended, written }) {
+function oneReportReadOnce({ ledger }, { inbox, requests }, { ended, written }) {
+  const isCutShort = ({ id, endedAt, shown }) =>
+    endedAt !== undefined && (shown?.status === "cancelled" || ledger.times(`chat ${id}/budget`) > 0);
   const wasStopped = (session, request) =>
     ledger.last.sessions.get(session).root === session
-      ? ledger.last.requests.get(request).shown?.status === "cancelled" || ledger.times(`chat ${request}/budget`) > 0
+      ? requests.some(({ id, after }) => id === request && after && isCutShort(after))
       : ended.some((run) => run.session === session && run.outcome.status !== "completed");
   const isReport = ({ kind }) => kind === "report";
 
@@ -52,7 +54,7 @@ function noOrphans({ ledger }) {
   }
 }
 
-/** The ids of the calls that have no result, or else what is wrong. */
+/** The ids of the calls that have no result yet. It throws if the history is malformed. */
 export function openCalls(entries) {
   let open = [];
   for (const entry of entries) {
@@ -142,7 +144,7 @@ function spawnedOnceWithinBudget(world, { sessions, tasks, requests }) {
   }
 }
 
-/** Keeps the tallies that other checks read. */
+/** Keeps the tallies that other checks read, and sees that nobody's words are read twice. */
 function record({ ledger, note }, { events, requests, runs, inbox }, { ended, written }) {
   for (const { event, payload } of events.flatMap(({ after }) => after ?? [])) {
     if (event === "chat" || event === "request.ended") ledger.count(`${event} ${payload.runId}`);
@@ -154,7 +156,12 @@ function record({ ledger, note }, { events, requests, runs, inbox }, { ended, wr
   for (const { kind } of added(inbox)) note(`${kind} mail`);
   for (const { outcome } of ended)
     note(
-      `${outcome.status}: ${outcome.message?.replace(/[\d.]+/g, "N").replace(/.* failed$/, "its parent failed") ?? ""}`,
+      `${outcome.status}: ${
+        outcome.message
+          ?.replace(/:.*/s, "")
+          .replace(/[\d.]+/g, "N")
+          .replace(/.* failed$/, "its parent failed") ?? ""
+      }`,
     );
   for (const { entry } of written) {
     note(

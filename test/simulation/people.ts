@@ -43,14 +43,18 @@ export function peopleOf(world) {
       for (const { name, id, data } of journal)
         if (name === "approvals" && data && !chance.oneIn(3)) soon(() => answerApproval(world, id));
     },
+    /** Says whether anybody acted. */
     tick() {
+      let acted = false;
       for (const [message, gateway] of inDoubt)
         if (!gateway.isAlive && inDoubt.delete(message)) soon(() => send(message));
       for (const plan of planned) {
         if (!world.gateway.isUp || plan.pause-- > 0) continue;
         planned.delete(plan);
         plan.deed().catch((error) => error instanceof Refusal || world.fail(error));
+        acted = true;
       }
+      return acted;
     },
     /** For when nothing else is going to happen. Says whether anybody still means to act. */
     hurry() {

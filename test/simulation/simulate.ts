@@ -75,8 +75,7 @@ export async function simulate(seed, { trace, tamper = (host) => host } = {}) {
   for (let events = 0; !failure && ((await timeline.step()) || people.hurry()); events++) {
     world.check(() => checkIdleSlots(world));
     world.check(() => must(events < MAX_EVENTS, "all ends", "the gateway is still busy"));
-    people.tick();
-    await new Promise(setImmediate);
+    if (people.tick()) await new Promise(setImmediate);
   }
   world.check(() => checkEnd(world));
   for (const gateway of world.gateways) gateway.isAlive = false;
