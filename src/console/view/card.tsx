@@ -4,7 +4,8 @@ import { count } from "../../base/text.ts";
 import type { HistoryMessage } from "../../runs/view.ts";
 import { evidenceText } from "../../sessions/evidence.ts";
 import { usageText } from "../../sessions/usage.ts";
-import type { Conversation, Card as OpenCard, Row } from "../state/conversation.ts";
+import type { Conversation, Card as OpenCard } from "../state/conversation.ts";
+import type { Row } from "../state/rows.ts";
 import type { Store } from "../state/store.ts";
 import { textIn } from "../state/transcript.ts";
 import { nameOf, toneOf } from "../state/tree.ts";
@@ -23,19 +24,18 @@ interface Props {
   onClose(): void;
 }
 
-export function Card({ store, conversation, card: { transcript, details, sent }, row, onClose }: Props) {
+export function Card({ store, conversation, card: { transcript, details }, row, onClose }: Props) {
   const { messages, before } = transcript;
   const isLive = row.state !== "ended";
   // A forked child's transcript opens with a copy of its parent's, which is older than the child.
   const isTask = (message: HistoryMessage) =>
     message.role === "user" && message.source === "parent" && message.timestamp >= row.createdAt;
   const task = before === undefined ? messages.find(isTask) : undefined;
-  const steps = useMemo(
-    () => <Steps messages={messages.filter((message) => message !== task)} />,
-    [messages, messages.length],
-  );
+  const steps = useMemo(() => <Steps messages={messages.filter((message) => message !== task)} />, [messages]);
   const heard = messages.filter((message) => message.role === "user" && message.source === "person").map(textIn);
-  const unread = sent.filter(({ text }) => !heard.some((words) => words.includes(text.trim())));
+  const unread = conversation.sent.filter(
+    ({ sessionKey, text }) => sessionKey === row.key && !heard.some((words) => words.includes(text.trim())),
+  );
   const { report, evidence } = details ?? {};
   const identity = [row.number && `#${row.number}`, row.label && row.handle, row.role, row.agentId, row.model];
 

@@ -25,7 +25,7 @@ export function Chat({ store, conversation }: { store: Store; conversation: Conv
   const { messages, said } = useMemo(() => {
     const { items, said } = chatOf(conversation);
     return { messages: items.map(({ id, kind, text }) => <Message key={id} kind={kind} text={text} />), said };
-  }, [version, sent.length, transcript.messages]);
+  }, [version, sent, transcript.messages]);
   // A step's text reaches the transcript before its run ends, and must not be shown twice.
   const streaming = [...streams].filter(([runId, text]) => !said.get(runId)?.endsWith(text));
   const isBusy = useMemo(() => [...rows.values()].some(({ state }) => state !== "ended"), [version]);

@@ -1,7 +1,7 @@
 import { duration } from "../../base/text.ts";
 import { addUsage } from "../../sessions/usage.ts";
 import { tallied } from "../state/chat.ts";
-import type { Row } from "../state/conversation.ts";
+import type { Row } from "../state/rows.ts";
 import { toneOf } from "../state/tree.ts";
 import { age, cost, tokens } from "./format.ts";
 import { wordFor } from "./mark.tsx";

@@ -1,7 +1,8 @@
 // The pane beside the chat: the tree, as figures or as a timeline, and the card of the node that is open.
 import { useMemo, useState } from "preact/hooks";
 import { count } from "../../base/text.ts";
-import type { Conversation, Row } from "../state/conversation.ts";
+import type { Conversation } from "../state/conversation.ts";
+import type { Row } from "../state/rows.ts";
 import type { Store } from "../state/store.ts";
 import { layOut, type Tone, toneOf } from "../state/tree.ts";
 import { Card } from "./card.tsx";
@@ -31,8 +32,7 @@ export function Work({ store, conversation }: { store: Store; conversation: Conv
   }, [version, round, folded]);
 
   const { now } = store;
-  const isLive = [...(round?.spans.values() ?? [])].some((spans) => spans.length > 0 && spans.at(-1)?.to === undefined);
-  const axis = { from: round?.from ?? now, to: Math.max(round?.to ?? now, isLive ? now : 0) };
+  const axis = { from: round?.from ?? now, to: round?.to ?? now };
   const cardRow = card && rows.get(card.transcript.key);
 
   function fold(target: string): void {

@@ -1,0 +1,196 @@
+// All that the page shows, and all that a person can do on it. An event marks what is out of date, at a cost that
+// does not depend on the tree; the reading is paced, so a burst of events costs one read.
+import { messageOf } from "../../base/errors.ts";
+import type { Health } from "../../chat/health.ts";
+import type { Client, ResultOf } from "../../client/client.ts";
+import { EVENT_NAMES } from "../../runs/events.ts";
+import type { SessionRow } from "../../runs/view.ts";
+import { parseKey } from "../../sessions/keys.ts";
+import type { Approval } from "../../store/records.ts";
+import { Conversation } from "./conversation.ts";
+import { Link, type LinkState } from "./link.ts";
+import { paced } from "./pace.ts";
+import { listUnfinished } from "./rows.ts";
+
+const MAX_CONVERSATIONS = 200;
+const TICK_MS = 1000;
+/** The rest between two reads of what a person is watching, and of what is at the side. */
+const BRISK_MS = 100;
+const SLOW_MS = 1000;
+
+/** `crypto.randomUUID` is missing from a page that came over plain HTTP from another machine. */
+const randomId = (): string => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+
+export class Store {
+  readonly link = new Link((state) => this.#onLink(state));
+  agents: ResultOf<"agents.list"> | undefined;
+  health: Health | undefined;
+  conversations: readonly SessionRow[] = [];
+  /** The conversations that have sub-agents at work. */
+  delegating: ReadonlySet<string> = new Set();
+  /** Oldest first. */
+  approvals: readonly Approval[] = [];
+  conversation: Conversation | undefined;
+  /** Why the last thing that failed did. */
+  problem: string | undefined;
+  readonly #onChange: () => void;
+  /** The conversation to show, as the address spells it. */
+  #address = "main";
+  /** By session. The gateway may have it, so it goes under the same key if it is sent again. */
+  readonly #unacknowledged = new Map<string, { text: string; idempotencyKey: string }>();
+
+  readonly #read = {
+    gateway: this.#reader(SLOW_MS, async () => {
+      [this.agents, this.health] = await Promise.all([
+        this.link.request("agents.list", {}),
+        this.link.request("health", {}),
+      ]);
+      if (!this.conversation && !this.problem) this.open(this.#address);
+    }),
+    conversations: this.#reader(SLOW_MS, async () => {
+      const [{ sessions }, children] = await Promise.all([
+        this.link.request("sessions.list", { depth: 0, limit: MAX_CONVERSATIONS }),
+        listUnfinished(this.link, { depth: 1 }),
+      ]);
+      this.conversations = sessions;
+      this.delegating = new Set(children.map(({ root }) => root));
+    }),
+    approvals: this.#reader(BRISK_MS, async () => {
+      const { approvals } = await this.link.request("approvals.list", {});
+      this.approvals = approvals.toSorted((a, b) => a.expiresAt - b.expiresAt);
+    }),
+    conversation: this.#reader(BRISK_MS, async () => this.conversation?.read()),
+  };
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+    setInterval(() => this.#tick(), TICK_MS);
+  }
+
+  get now(): number {
+    return this.link.now;
+  }
+
+  open(address: string): void {
+    this.#address = address;
+    try {
+      // "main" is the default agent's, so nothing can be opened until the agents are known.
+      if (this.agents) this.#show(parseKey(address, this.agents.defaultId));
+    } catch (error) {
+      this.problem = messageOf(error);
+    }
+    this.#onChange();
+  }
+
+  openCard(key: string | undefined): void {
+    this.conversation?.openCard(key);
+    this.#read.conversation();
+    this.#onChange();
+  }
+
+  /** Resolves to whether the gateway has the message. */
+  send(sessionKey: string, text: string): Promise<boolean> {
+    const { conversation } = this;
+    const earlier = this.#unacknowledged.get(sessionKey);
+    const idempotencyKey = earlier?.text === text ? earlier.idempotencyKey : randomId();
+    this.#unacknowledged.set(sessionKey, { text, idempotencyKey });
+    return this.attempt(async () => {
+      const { runId } = await this.link.request("chat.send", { sessionKey, message: text, idempotencyKey });
+      this.#unacknowledged.delete(sessionKey);
+      if (conversation) conversation.sent = [...conversation.sent, { sessionKey, runId, text }];
+    });
+  }
+
+  stop(key: string): Promise<boolean> {
+    return this.attempt(async () => {
+      const result = await this.link.request("sessions.abort", { key });
+      if ("stuck" in result && result.stuck.length > 0) throw new Error(`Not stopped yet: ${result.stuck.join(", ")}.`);
+    });
+  }
+
+  answer(id: string, approved: boolean): Promise<boolean> {
+    return this.attempt(() => this.link.request("approvals.resolve", { id, approved }));
+  }
+
+  /** Does what a person asked for, and resolves to whether it worked. If not, the page says why. */
+  async attempt(action: () => Promise<unknown>): Promise<boolean> {
+    this.dismiss();
+    try {
+      await action();
+      return true;
+    } catch (error) {
+      this.problem = messageOf(error);
+      return false;
+    } finally {
+      this.#onChange();
+    }
+  }
+
+  dismiss(): void {
+    this.problem = undefined;
+    this.#onChange();
+  }
+
+  #show({ key, isSubagent }: { key: string; isSubagent: boolean }): void {
+    if (isSubagent) throw new Error(`${key} is a sub-agent. Open its conversation, and then its card.`);
+    if (key === this.conversation?.key) return;
+    this.conversation = new Conversation(this.link, key);
+    this.#read.conversation();
+  }
+
+  #reader(restMs: number, read: () => Promise<void>): () => void {
+    const isOpen = () => this.link.state.is === "open";
+    return paced(restMs, async () => {
+      try {
+        if (isOpen()) await read();
+        return true;
+      } catch (error) {
+        // A lost connection has a banner of its own, and all is read again once it is back.
+        if (!isOpen()) return true;
+        this.problem = messageOf(error);
+        return false;
+      } finally {
+        this.#onChange();
+      }
+    });
+  }
+
+  #onLink(state: LinkState): void {
+    if (state.is === "open") {
+      this.problem = undefined;
+      // Listening comes first, so that a change is either in what is read or told of afterwards.
+      this.#listen(state.client);
+      this.conversation?.resume();
+      for (const read of Object.values(this.#read)) read();
+    } else if (state.is === "out") {
+      this.conversation = this.agents = this.health = this.problem = undefined;
+      this.conversations = this.approvals = [];
+    }
+    this.#onChange();
+  }
+
+  #listen(client: Client): void {
+    const read = this.#read;
+    for (const name of ["session.changed", "session.status", "subagent.status"] as const)
+      client.on(name, read.conversations);
+    for (const name of ["approval.requested", "approval.resolved"] as const) client.on(name, read.approvals);
+
+    client.on("session.activity", ({ sessionKey }) => this.conversation?.touch(sessionKey));
+    for (const name of EVENT_NAMES)
+      client.on(name, (event) => "root" in event && event.root === this.conversation?.key && read.conversation());
+    client.on("chat", (chat) => {
+      if (chat.sessionKey !== this.conversation?.key) return;
+      if (chat.state !== "delta") return read.conversation();
+      this.conversation.stream(chat);
+      this.#onChange();
+    });
+  }
+
+  /** Ages count up, and health has no event. */
+  #tick(): void {
+    if (document.hidden) return;
+    this.#read.gateway();
+    if (this.conversation?.touchRunning()) this.#read.conversation();
+    this.#onChange();
+  }
+}
