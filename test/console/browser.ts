@@ -65,3 +65,15 @@ export function useBrowser() {
 
 /** Waits until there is a `locator` that holds `text`. */
 export const shows = (locator, text) => locator.filter({ hasText: text }).waitFor();
+
+/** Reloads the page with a tap on its WebSocket. While `isDeaf`, it can send and hears nothing, until it reconnects. */
+export async function tap(page) {
+  const line = {};
+  await page.getByRole("log").waitFor();
+  await page.routeWebSocket(/./, (socket) => {
+    Object.assign(line, { isDeaf: false, cut: () => socket.close() });
+    socket.connectToServer().onMessage((frame) => line.isDeaf || socket.send(frame));
+  });
+  await page.reload();
+  return line;
+}

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { expect, it, onTestFinished } from "vitest";
 import { hang, latch, MAIN, say, steps, subagents, TOKEN, treeScript, until, use } from "../support/gateway.ts";
 import { needs } from "../support/needs.ts";
-import { shows, useBrowser } from "./browser.ts";
+import { shows, tap, useBrowser } from "./browser.ts";
 
 const delegate = (...names) =>
   use("delegate_many", { tasks: names.map((name) => ({ task: `@@${name} do your part`, title: name })) });
@@ -141,6 +141,75 @@ needs("chromium")("the console", () => {
     expect(await page.getByRole("textbox", { name: "Message" }).inputValue()).toBe("Typed while offline");
   });
 
+  it("doubles neither a message whose acknowledgement was lost nor a reply that a break cut in two", async () => {
+    const [middle, end] = [latch(), latch()];
+    async function* chunks() {
+      yield "One";
+      await middle;
+      yield " two";
+      await end;
+      yield " three.";
+    }
+    const { run, page, chat, write } = await open({ script: steps({ top: [{ chunks: chunks() }] }) });
+    const line = await tap(page);
+    await shows(chat, "Give the agent a task");
+
+    line.isDeaf = true;
+    await write("@@top begin");
+    await run.client.event("chat", ({ deltaText }) => deltaText === "One");
+    await line.cut();
+    await shows(chat, "@@top begin");
+    await page.keyboard.press("Enter");
+    await page.waitForFunction(() => document.querySelector("textarea").value === "");
+
+    middle.open();
+    await shows(chat, /begin\s*two$/);
+    end.open();
+    await page.getByRole("button", { name: "Stop all" }).waitFor({ state: "detached" });
+    expect(await chat.locator(".message").allInnerTexts()).toEqual(["@@top begin", "One two three."]);
+    expect(run.client.events("request.ended")).toHaveLength(1);
+  });
+
+  it("gives up on a connection that has gone silent, and leaves no gap in a chat that grew meanwhile", async () => {
+    const { run, page, chat, press } = await open({ script: ({ last }) => say(`Heard ${last}`) });
+    await page.clock.install();
+    const line = await tap(page);
+    await run.client.finish(MAIN, "0");
+    await shows(chat, "Heard 0");
+
+    line.isDeaf = true;
+    const numbers = Array.from({ length: 110 }, (_, index) => `${index}`);
+    for (const number of numbers.slice(1)) await run.client.finish(MAIN, number);
+    await page.clock.fastForward(60_000);
+    await shows(chat, "Heard 109");
+    await press("Show earlier");
+    await shows(chat, "Heard 0");
+    expect(await chat.locator(".message").allInnerTexts()).toEqual(numbers.flatMap((n) => [n, `Heard ${n}`]));
+  }, 120_000);
+
+  it("shows a sub-agent's answer and a failure in the chat, and drops a branch that was deleted", async () => {
+    const { run, page, chat, node, write } = await open({
+      script: steps({
+        top: [delegate("boss"), say("Finished."), { status: 400, error: "no such thing" }],
+        boss: [delegate("worker"), say("Done."), say("It was **easy**.")],
+        worker: [say("Done.")],
+      }),
+    });
+    await write("@@top begin");
+    await shows(chat, "Finished.");
+    await node("worker").waitFor();
+    await write("/subagents send boss How was it?");
+    await shows(chat.locator("strong"), "easy");
+    await write("More");
+    await shows(chat.locator("[data-kind=error]"), "no such thing");
+
+    await page.getByRole("combobox", { name: "Round" }).selectOption({ index: 1 });
+    await node("worker").click();
+    await run.client.request("sessions.delete", await run.client.request("subagents.find", { target: "boss" }));
+    await page.getByRole("button", { name: "Close" }).waitFor({ state: "detached" });
+    expect(await page.getByRole("treeitem").count()).toBe(1);
+  });
+
   it("keeps the page small with over 1,000 nodes, and reaches them all by keyboard", async () => {
     const { run, page, card, node } = await open({
       config: {
@@ -153,7 +222,11 @@ needs("chromium")("the console", () => {
       },
       script: treeScript({ fan: 10, depth: 3 }),
     });
-    await run.client.finish(MAIN, "@@t grow");
+    // The gateway's work takes most of the time, and longer on a busy machine. Only a stall is a failure.
+    const sent = await run.client.send(MAIN, "@@t grow");
+    for (let calls = 100; calls <= 1100; calls += 100)
+      await until(`${calls} model calls`, () => run.model.calls.length >= calls);
+    await run.client.ended(sent);
     const tree = page.getByRole("tree");
     await page.getByTitle("completed").filter({ hasText: "1110" }).waitFor();
 
@@ -165,7 +238,7 @@ needs("chromium")("the console", () => {
     for (const key of ["Escape", "ArrowLeft", "ArrowLeft"]) await page.keyboard.press(key);
     await shows(node("part-t.9.9"), "+10");
     expect(await card.count()).toBe(0);
-  });
+  }, 120_000);
 
   it("logs in on a phone, keeps the token out of the address, and shows what is wrong with the gateway", async () => {
     const { run, page, chat, node, press, write } = await open({

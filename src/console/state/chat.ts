@@ -42,6 +42,7 @@ function wordsOfEnding(ending: Ending, said: string | undefined): Words {
   if (ending.state === "error") return { kind: "error", text: ending.errorMessage };
   if (ending.state !== "final") return { kind: "aside", text: "stopped" };
   const text = ending.message?.content[0]?.text ?? "";
+  if (ending.isFromChild && said === undefined) return { kind: "reply", text };
   // A notice is shown as it is, so it needs no fence to keep its indents.
   if (said === undefined) return { kind: "notice", text: text.replace(FENCED, "$2") };
   return { kind: "reply", text: text.startsWith(said) ? text.slice(said.length).trim() : text };
@@ -69,6 +70,7 @@ export function chatOf({ key, transcript, story, sent }: Pick<Conversation, "key
       .map(({ runId, text }) => [runId, text]),
   );
   const since = before === undefined ? 0 : (messages[0]?.timestamp ?? 0);
+  // An approval has its place at the top of the page.
   const endings = [...story.endings.values()].filter(({ at, runId }) => at > since && !runId.startsWith("approval-"));
 
   for (const message of messages) add(`${message.seq}`, message.timestamp, wordsOfMessage(message));

@@ -53,7 +53,7 @@ export class Conversation {
 
   /** No event tells of a tool's result or of a message being read. Says whether anything is running. */
   touchRunning(): boolean {
-    const running = this.story.running;
+    const { running } = this.story;
     for (const key of running) this.touch(key);
     return running.size > 0;
   }
@@ -84,11 +84,11 @@ export class Conversation {
       const wasReset = (key: string) => events.some((event) => empties(event, key));
       const rows = await readRows(this.#link, changed, this.rows);
       if (changed.has(this.key)) await this.transcript.readLatest(wasReset(this.key));
-      const { card } = this;
-      const cardKey = card?.transcript.key ?? "";
-      const isGone = rows.has(cardKey) && !rows.get(cardKey);
-      if (card && isGone) this.card = undefined;
-      else if (card && (changed.has(cardKey) || !card.details)) await this.#readCard(card, wasReset(cardKey));
+      if (this.card) {
+        const { key } = this.card.transcript;
+        if (rows.has(key) && !rows.get(key)) this.card = undefined;
+        else if (changed.has(key) || !this.card.details) await this.#readCard(this.card, wasReset(key));
+      }
 
       for (const [key, row] of rows) row ? this.rows.set(key, row) : this.rows.delete(key);
       for (const event of events) this.#apply(event);
@@ -128,7 +128,8 @@ export class Conversation {
 
   #startAfresh(): void {
     const { endings } = this.story;
-    this.sent = this.sent.filter(({ runId }) => this.rows.has(this.key) && !endings.has(runId));
+    // The `/reset` itself has yet to be answered, and stays. A deletion takes the log too, and leaves no way to tell.
+    this.sent = this.rows.has(this.key) ? this.sent.filter(({ runId }) => !endings.has(runId)) : [];
     this.story = new Story(this.key);
     this.streams.clear();
     this.card = undefined;

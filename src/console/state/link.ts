@@ -83,9 +83,14 @@ export class Link {
   }
 
   #hangUp(state: LinkState): void {
-    clearTimeout(this.#timer);
-    this.#socket?.close();
+    const socket = this.#socket;
     this.#socket = undefined;
+    clearTimeout(this.#timer);
+    if (socket && socket.readyState !== socket.CLOSED) {
+      socket.close();
+      // A dead peer never agrees to close, and the open requests must not wait for the browser to give up on it.
+      socket.dispatchEvent(new CloseEvent("close", { reason: "the console hung up" }));
+    }
     this.#become(state);
   }
 

@@ -31,7 +31,7 @@ export class Store {
   /** Oldest first. */
   approvals: readonly Approval[] = [];
   conversation: Conversation | undefined;
-  /** Why the last thing that failed did. */
+  /** What went wrong last, in words for a person. */
   problem: string | undefined;
   readonly #onChange: () => void;
   /** The conversation to show, as the address spells it. */
@@ -45,7 +45,7 @@ export class Store {
         this.link.request("agents.list", {}),
         this.link.request("health", {}),
       ]);
-      if (!this.conversation && !this.problem) this.open(this.#address);
+      if (!this.conversation) this.open(this.#address);
     }),
     conversations: this.#reader(SLOW_MS, async () => {
       const [{ sessions }, children] = await Promise.all([

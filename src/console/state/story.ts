@@ -19,7 +19,7 @@ export interface Round {
 }
 
 /** A run's last word, a command's answer or a notice. */
-export type Ending = PayloadOf<"chat"> & { at: number };
+export type Ending = PayloadOf<"chat"> & { at: number; isFromChild: boolean };
 
 export class Story {
   readonly rounds: Round[] = [];
@@ -28,6 +28,7 @@ export class Story {
   /** The sessions that hold a slot. The lanes bound their number, however big the tree is. */
   readonly running = new Set<string>();
   readonly #root: string;
+  readonly #handles = new Set<string>();
   /** The span that each unfinished session is in. */
   readonly #open = new Map<string, Span>();
 
@@ -38,7 +39,14 @@ export class Story {
   /** Takes each event of the log once, in order. */
   add({ event, payload, at }: SessionEvent): void {
     if (event === "session.status" || event === "subagent.status") this.#move(payload.sessionKey, payload.state, at);
-    if (event === "chat" && payload.sessionKey === this.#root) this.endings.set(payload.runId, { ...payload, at });
+    if (event === "subagent.spawned") this.#handles.add(payload.handle);
+    if (event === "chat" && payload.sessionKey === this.#root) this.#end(payload, at);
+  }
+
+  #end(chat: PayloadOf<"chat">, at: number): void {
+    // A sub-agent's answer to `/subagents send` differs from the gateway's own only in opening with its handle.
+    const [speaker = ""] = (chat.state === "final" && chat.message?.content[0]?.text.split(/[ :]/, 1)) || [];
+    this.endings.set(chat.runId, { ...chat, at, isFromChild: this.#handles.has(speaker) });
   }
 
   #move(key: string, state: RunState, at: number): void {
