@@ -26,7 +26,8 @@ if (installedAt < changedAt("package-lock.json")) {
 const sources = ["src", "scripts"].flatMap((folder) =>
   readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path)),
 );
-const builtAt = changedAt("dist/cli.js");
+// The build writes this file last, so one that failed does not count.
+const builtAt = changedAt("dist/THIRD-PARTY-NOTICES.txt");
 if ([...sources, "package.json", "package-lock.json"].some((path) => changedAt(path) > builtAt)) {
   await (await import("./build.mjs")).bundle();
 }
