@@ -50,6 +50,8 @@ export async function reach(options: RemoteOptions): Promise<Reached> {
   const { bind, port } = settings.config.gateway;
   if (!options.url && port === 0)
     throw new Refusal("gateway.port is 0, so the port is chosen at each start. Give the address with --url.");
+  if (options.url && !/^(http|ws)s?:\/\//i.test(options.url))
+    throw new Refusal("--url must be an address that starts with http:// or https://.");
   const url = options.url?.replace(/\/$/, "") ?? `http://${hostToReach(bind)}:${port}`;
   const token = knownToken(settings) ?? "";
   try {

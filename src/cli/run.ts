@@ -1,5 +1,5 @@
 // One task, in a gateway of its own that lives in this process and leaves nothing behind.
-import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
@@ -32,7 +32,7 @@ interface RunOptions extends FileOptions {
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 function standalone(file: string, workspace: string, toolNames: readonly string[]): Settings {
-  if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory())
+  if (!existsSync(workspace) || !statSync(workspace).isDirectory())
     throw new Refusal(`The workspace ${workspace} is not a folder.`);
   const settings = loadSettings(file, { workspace, toolNames });
   const stateDir = mkdtempSync(join(tmpdir(), "ramify-run-"));

@@ -81,6 +81,12 @@ describe("the commands that look into a gateway", () => {
     expect(status).toMatchObject({ status: 1, stdout: expect.stringMatching(/is running at .*rejected.*maxSteps/s) });
     expect(link).toMatchObject({ status: 0, stdout: `${url}/#token=${TOKEN}\n` });
   });
+
+  it("do not take an address without a scheme for a gateway that is down", async () => {
+    const { finish } = await withoutGateway();
+    const { status, stderr } = await finish("status", "--url", "localhost:1");
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/^--url must be .* http:/)]);
+  });
 });
 
 describe("ramify backup", () => {

@@ -72,6 +72,13 @@ describe("ramify run", () => {
     });
   });
 
+  it("names a workspace that is no folder", async () => {
+    const { finish, home } = await withoutGateway();
+    const path = home.path("config.json5/below");
+    const stderr = `The workspace ${path} is not a folder.\n`;
+    expect(await finish("run", "--workspace", path, "hi")).toMatchObject({ status: 1, stderr });
+  });
+
   it("stops the tree on Ctrl-C", async () => {
     const { start, model, home } = await withoutGateway({ script: delegating(hang) });
     const run = start("run", "@@top", "--json");

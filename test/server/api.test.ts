@@ -59,6 +59,8 @@ it("names what is wrong with a request", async () => {
   const post = (body) => ({ method: "POST", body });
   for (const [path, init, status, words] of [
     ["/api/sessions?depth=two", {}, 400, /depth/],
+    ["/api/sessions?parentID=main", {}, 400, /"parentID".*did you mean parentId/],
+    ["/api/sessions/main", { method: "PATCH", json: { modle: "a/b" } }, 400, /"modle".*did you mean model/],
     ["/api/sessions?role=%00", {}, 400, /role/],
     ["/api/sessions/%ff%00", {}, 400, /not a session key/],
     ["/api/sessions/agent:nobody:x/messages", { json: { message: "hi" } }, 404, /No agent "nobody"/],

@@ -1,6 +1,7 @@
 // Gathers a method's parameters from the path, the query, the headers and the body. The method checks them.
 import type { HonoRequest } from "hono";
 import { messageOf, Refusal, TooBig } from "../../base/errors.ts";
+import { suggest } from "../../config/nearest.ts";
 import { MAX_FRAME_BYTES, parseJson } from "../frames.ts";
 import { HEADERS, type Route } from "./routes.ts";
 
@@ -32,8 +33,21 @@ function typed(text: string | undefined, schema: Route["parameters"][number]["sc
   return type === "boolean" && (text === "true" || text === "false") ? text === "true" : text;
 }
 
-export async function paramsOf(request: HonoRequest, { parameters }: Route): Promise<object> {
+function refuseUnknown(given: object, where: "query" | "body", parameters: Route["parameters"]): void {
+  const known = parameters.filter(({ place }) => place === where).map(({ name }) => name);
+  const unknown = Object.keys(given).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const hint = known.length > 0 ? suggest(unknown, known) : "this route takes nothing there";
+  throw new Refusal(`The ${where} has the unknown parameter ${JSON.stringify(unknown.slice(0, 100))}; ${hint}`);
+}
+
+export async function paramsOf(request: HonoRequest, { path, parameters }: Route): Promise<object> {
   const body = parameters.some(({ place }) => place === "body") ? await bodyOf(request) : {};
+  // A misspelt filter would give a wrong answer in silence. OpenAI's clients, though, send much that is of no use here.
+  if (path.startsWith("/api/")) {
+    refuseUnknown(request.query(), "query", parameters);
+    refuseUnknown(body, "body", parameters);
+  }
   return Object.fromEntries(
     parameters.map(({ own, name, place, schema }) => {
       const header = HEADERS[own] && request.header(HEADERS[own]);
