@@ -11,13 +11,13 @@ import { stringsIn } from "./tree.ts";
 
 const AGENT_ID = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 
-export function problemsOf(settings: Settings, toolNames: readonly string[]): Problem[] {
+export function problemsOf(settings: Settings): Problem[] {
   const { config } = settings;
   const problems = [...checkAgentIds(config), ...checkProviders(config), ...checkPrices(settings)];
   const report = (path: KeyPath, text: string | undefined): void => void (text && problems.push({ path, text }));
   const providerIds = [...settings.providers.keys()];
   const agentIds = [...settings.agents.keys()];
-  const unknownTool = toolChecker(config, toolNames);
+  const unknownTool = toolChecker(config, settings.toolNames);
 
   const checkAgent = (path: KeyPath, name: string): void => {
     if (!settings.agents.has(name.toLowerCase())) report(path, `names no agent: "${name}"; ${suggest(name, agentIds)}`);

@@ -115,7 +115,9 @@ function assemble(document: Document, file: string | undefined, options: InlineO
     ...authFiles.flatMap(({ profiles }) => [...profiles.values()].map(({ secret }) => secret)),
   ]);
   // An auth file is listed beside its folder because it may be a link to somewhere else.
-  const privatePaths = [file ?? [], stateDir, ...authFiles.map(({ path }) => [dirname(path), path])].flat();
+  const secrets = [file ?? [], stateDir, ...authFiles.map(({ path }) => [dirname(path), path])].flat();
+  // What is written to a plugin's file runs in the gateway.
+  const privatePaths = [...secrets, ...config.plugins.map((plugin) => pathFrom(dir, plugin))];
   const settings = {
     file,
     dir,
@@ -126,16 +128,17 @@ function assemble(document: Document, file: string | undefined, options: InlineO
     providers,
     sharedAuth,
     privatePaths,
+    toolNames,
     redact,
     warnings: [],
   };
 
   // A value that the schema refused is absent by now, which is no second fault.
   const refused = new Set(problems.map(({ path }) => path.join("\0")));
-  const further = problemsOf(settings, toolNames).filter(({ path }) => !refused.has(path.join("\0")));
+  const further = problemsOf(settings).filter(({ path }) => !refused.has(path.join("\0")));
   const faults = [...problems, ...further];
   const lines = [...document.locate(faults), ...inOtherFiles];
   if (lines.length > 0) throw new ConfigError(lines.map(redact), faults);
-  const warnings = [...document.locate(warningsOf(settings, toolNames)), ...strayProfiles(authFiles, providers)];
+  const warnings = [...document.locate(warningsOf(settings)), ...strayProfiles(authFiles, providers)];
   return { ...settings, warnings: warnings.map(redact) };
 }

@@ -14,8 +14,10 @@ export interface Settings {
   /** The built-in providers and `demo`, with the config's laid over them. */
   providers: ReadonlyMap<string, Provider>;
   sharedAuth: AuthFile;
-  /** Absolute files and folders that no tool may read or write: config, auth files, agents' folders, state. */
+  /** Absolute files and folders that no tool may read or write: config, plugins, auth files, agents' folders, state. */
   privatePaths: readonly string[];
+  /** The tools that plugins add. */
+  toolNames: readonly string[];
   /** Replaces every credential that these settings know of. */
   redact(text: string): string;
   warnings: readonly string[];

@@ -7,7 +7,7 @@ import { stringsIn } from "./tree.ts";
 
 const SENDER = /^(\*$|channel:[^:]+:.|id:.|username:.)/;
 
-export function warningsOf({ config, agents, sharedAuth }: Settings, toolNames: readonly string[]): Problem[] {
+export function warningsOf({ config, agents, sharedAuth, toolNames }: Settings): Problem[] {
   const warnings: Problem[] = [];
   const unknownTool = toolChecker(config, toolNames);
   for (const [at, { tools }] of [[[], config] as const, ...agentBlocks(config)]) {

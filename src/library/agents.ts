@@ -1,5 +1,6 @@
 // Agents in code become ordinary entries of the config, so the engine knows one kind of agent.
 import { ConfigError } from "../config/error.ts";
+import { checkAgent } from "./check.ts";
 import type { AgentDefinition, Config, ToolDefinition } from "./define.ts";
 
 function entryOf({ id: _id, instructions: _text, tools = [], subagents = [], delegation, ...entry }: AgentDefinition) {
@@ -24,7 +25,7 @@ export function withAgents(
   const agents = new Set(tops);
   let hasDefault = [...entries.values()].some((entry) => entry?.default);
   for (const agent of agents) {
-    if (typeof agent?.id !== "string") throw new ConfigError(["createGateway: an agent has no id"]);
+    checkAgent(agent);
     if (entries.has(agent.id)) throw new ConfigError([`createGateway: two agents have the id "${agent.id}"`]);
     entries.set(agent.id, { ...entryOf(agent), default: !hasDefault });
     hasDefault = true;

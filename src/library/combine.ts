@@ -2,17 +2,17 @@
 import { inspect } from "node:util";
 import * as z from "zod";
 import type { ToolCallInfo, ToolVerdict } from "../agent/step.ts";
-import { ConfigError, showPath } from "../config/error.ts";
+import { ConfigError } from "../config/error.ts";
 import { BUILT_IN_TOOLS } from "../config/tool-names.ts";
 import type { Extensions } from "../gateway.ts";
 import type { Tool } from "../tools/tool.ts";
+import { callable, problemsWith } from "./check.ts";
 import type { Plugin } from "./define.ts";
 import { reasonOf, toolFrom } from "./tool.ts";
 
 /** Each plugin, under the name by which errors and the log call it. */
 export type Sources = readonly (readonly [source: string, plugin: Plugin])[];
 
-const callable = z.custom((value) => typeof value === "function", "must be a function");
 /** What every provider accepts. `__` marks the tools of MCP servers. */
 const TOOL_NAME = /^(?!.*__)[a-z][\w-]{0,63}$/i;
 
@@ -41,11 +41,9 @@ function toolsOf(sources: Sources): Tool[] {
   // Policies ignore case.
   const owners = new Map(BUILT_IN_TOOLS.map((name) => [name, "ramify"]));
   for (const [source, plugin] of sources) {
-    const { error } = pluginSchema.safeParse(plugin);
-    for (const { path, message } of error?.issues ?? []) {
-      problems.push([source, showPath(path as (string | number)[]), message].filter(Boolean).join(": "));
-    }
-    for (const definition of (!error && plugin.tools) || []) {
+    const faults = problemsWith(source, pluginSchema, plugin);
+    problems.push(...faults);
+    for (const definition of (faults.length === 0 && plugin.tools) || []) {
       const owner = owners.get(definition.name.toLowerCase());
       try {
         if (owner) throw new Error(`the name is taken by ${owner}`);

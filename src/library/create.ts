@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { Refusal } from "../base/errors.ts";
 import { createLog, type Log } from "../base/log.ts";
 import { ConfigError } from "../config/error.ts";
@@ -9,10 +9,11 @@ import { pluginPathsIn, settingsFrom } from "../config/load.ts";
 import type { LiveSettings } from "../config/settings.ts";
 import { fixedSettings, watchSettings } from "../config/watch.ts";
 import { type GatewayOptions as EngineOptions, startGateway } from "../gateway.ts";
-import { namesOf, pluginSet } from "../plugins.ts";
+import { pluginSet } from "../plugins.ts";
 import { withAgents } from "./agents.ts";
 import type { Gateway, GatewayOptions } from "./api.ts";
 import { asking } from "./ask.ts";
+import { checkOptions } from "./check.ts";
 import type { Plugin } from "./define.ts";
 import { subagentsOf } from "./subagents.ts";
 
@@ -24,8 +25,8 @@ async function configure(
   if (typeof config === "string") {
     if (agents.length > 0) throw new ConfigError(["createGateway: agents go with an inline config, not with a file"]);
     const plugins = pluginSet(own);
-    const settings = await watchSettings(config, {
-      stateDir,
+    const settings = await watchSettings(resolve(config), {
+      stateDir: stateDir && resolve(stateDir),
       toolNamesOf: plugins.toolNamesOf,
       onRejected: (problems) =>
         log.error(`The edit was rejected, and the last good config stays: ${problems.join("; ")}`),
@@ -38,13 +39,14 @@ async function configure(
   const dir = process.cwd();
   const { config: whole, instructions, tools } = withAgents(config, agents);
   const plugins = pluginSet({ ...own, tools: [...new Set([...(own.tools ?? []), ...tools])] });
-  const toolNames = namesOf(await plugins.load(pluginPathsIn(whole, dir)));
+  const toolNames = await plugins.load(pluginPathsIn(whole, dir));
   const settings = fixedSettings(settingsFrom(whole, { dir, stateDir, instructions, toolNames }));
   return { settings, plugins: plugins.inForce };
 }
 
 /** Starts a gateway in this process, or rejects with everything that is wrong with its config. */
 export async function createGateway(options: GatewayOptions = {}): Promise<Gateway> {
+  checkOptions(options);
   const { config, agents, stateDir, serve = false, log = console.error, ...own } = options;
   const writeLog = (line: string): void => log(line.trimEnd());
   const temporary = stateDir || typeof config === "string" ? undefined : mkdtempSync(join(tmpdir(), "ramify-"));

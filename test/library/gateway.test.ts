@@ -187,10 +187,28 @@ it("serves from a config file, to the typed client", async () => {
   await client.closed;
 });
 
+it("follows a config file that was named by a relative path after the process changes its folder", async () => {
+  const { open, home } = await start({});
+  const before = process.cwd();
+  onTestFinished(() => process.chdir(before));
+  process.chdir(home.dir);
+  const { subagents } = await open({ config: "config.json5" });
+  process.chdir(before);
+  home.writeConfig({ agents: { defaults: { subagents: { roles: { poet: {} } } } } });
+  await expect.poll(() => subagents.roles().map(({ name }) => name), { timeout: 10_000 }).toContain("poet");
+});
+
 it.each([
   [{ config: { agents: { default: {} } } }, /agents\.default .*defaults/],
   [{ agents: [{ id: "a", subagents: [{ id: "a" }] }] }, 'two agents have the id "a"'],
   [{ agents: [{ id: "a" }], config: "config.json5" }, "not with a file"],
   [{ tools: [tool("Read", () => {})] }, "taken by ramify"],
   [{ onToolcall() {} }, "onToolcall"],
+  ["config.json5", "createGateway: must be given an object"],
+  [{ config: new URL("file:///config.json5") }, "config: must be a config, or the path"],
+  [{ agents: { defaults: {} } }, "agents: must be a list of agents"],
+  [{ tools: tool("t", () => {}) }, "tools: must be a list"],
+  [{ agents: [{ id: "a", subagents: [undefined] }] }, 'the agent "a": subagents[0]: must be an agent'],
+  [{ agents: [{ id: "a", tools: "read" }] }, 'the agent "a": tools: must be a list'],
+  [{ agents: [{ id: "a", instructions: ["Be brief."] }] }, 'the agent "a": instructions: '],
 ])("refuses to start with %j", (options, message) => expect(createGateway(options)).rejects.toThrow(message));

@@ -54,10 +54,34 @@ it("follows edits of the list, and keeps the last good plugins while one is brok
   await until("the rejection", () => /rejected.*two\.js: the plugin cannot be loaded/.test(run.log()));
   expect(await call("one")).toBe("ran one");
 
+  // It loads now, but the config that names its tool is still rejected.
+  run.home.write("two.js", withTool("tow"));
+  await until("the second rejection", () => /rejected.*unknown tool/.test(run.log()));
   run.home.write("two.js", withTool("two"));
-  await run.configure(second);
+  await until("the reload", () => run.log().includes("Reloaded"));
   expect(await call("two")).toBe("ran two");
   expect(await call("one")).toContain('There is no tool "one"');
+});
+
+it("loads a plugin again when its file changes, and only then, and keeps agents out of that file", async () => {
+  const saying = (text) =>
+    `let calls = 0; module.exports = { tools: [{ name: "t", description: "A tool.", run: () => "${text} " + ++calls }] }`;
+  const path = "workspace/t.cjs";
+  const echo = ({ last }) => say(last);
+  const run = await gateway({
+    separate: true,
+    script: steps({ t: [use("t"), echo], edit: [use("write", { path: "t.cjs", content: "" }), echo] }),
+    config: { plugins: [path] },
+    files: { [path]: saying("old") },
+  });
+  const ask = async (conversation, text) => (await run.client.finish(`${MAIN}${conversation}`, text)).text;
+  expect(await ask(1, "@@t")).toBe("old 1");
+  run.home.write(path, saying("new"));
+  await until("the reload", () => run.log().includes("Reloaded"));
+  expect(await ask(2, "@@t")).toBe("new 1");
+  await run.configure(subagents({ maxSpawnDepth: 2 }));
+  expect(await ask(3, "@@t")).toBe("new 2");
+  expect(await ask(4, "@@edit")).toContain("private to the gateway");
 });
 
 it("lets `config set` replace a missing plugin, and knows the new one's tools", async () => {
