@@ -83,7 +83,10 @@ export function locate(workspace: Workspace, path: string, access: "read" | "wri
     throw new Refusal(`${path} is outside the workspace. Give a path inside it.`, "FORBIDDEN");
   }
   if (isHidden(workspace, real) || fold(basename(path)) === AUTH_FILE) {
-    throw new Refusal(`${path} is private to the gateway (config, plugins, credentials, agents or state).`, "FORBIDDEN");
+    throw new Refusal(
+      `${path} is private to the gateway (config, plugins, credentials, agents or state).`,
+      "FORBIDDEN",
+    );
   }
   if (access === "write" && anyContains(workspace.readOnly, real)) {
     throw new Refusal(`${path} goes into every agent's prompt, so only a person may change it.`, "FORBIDDEN");
