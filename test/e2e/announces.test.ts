@@ -227,6 +227,31 @@ describe("a woken run", () => {
     expect(await client.ask(MAIN, "hello")).toBe("Hello.");
   });
 
+  it("that fails on one of two reports holds up neither the person's next message nor the other report", async () => {
+    const [first, second] = [latch(), latch()];
+    const { client, model } = await gateway({
+      script: steps({
+        m: [
+          spawnAll("a", "b"),
+          say("Started."),
+          ({ last }) => (last.includes("hello") ? say("Hello.") : { status: 400 }),
+          ({ last }) => say(last.includes("SECOND") ? "Got the second." : "Nothing new."),
+        ],
+        a: after(first, say("FIRST")),
+        b: after(second, say("SECOND")),
+      }),
+    });
+    const sent = await client.send(MAIN, "@@m");
+    await client.reply(MAIN, /Started/);
+    first.open();
+    await client.reply(MAIN, /a: completed\n> FIRST/);
+    expect(await client.ask(MAIN, "hello")).toBe("Hello.");
+    second.open();
+    await client.ended(sent);
+    expect(shown(client, MAIN).at(-1)).toBe("Got the second.");
+    expect(times(model.of("m").at(-1).heard, "FIRST")).toBe(1);
+  });
+
   it("that says NO_REPLY has read the report: nothing is retried, shown or failed", async () => {
     const { client, model, ended } = await wokenWith([say("NO_REPLY")]);
     expect(await ended).toMatchObject({ status: "completed", text: "Started." });

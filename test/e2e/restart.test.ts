@@ -54,6 +54,19 @@ describe.each([
     expect(await client.subagents()).toHaveLength(3);
   });
 
+  it("a reset closes the child that was cut off, and leaves nothing of its task in the prompt", async () => {
+    const run = await gateway({ script: steps({ m: [delegate("@@a OLD_TASK")], a: hang, fresh: [say("Hello.")] }) });
+    await run.client.send(MAIN, "@@m");
+    await called(run.model, "a");
+    const [{ key }] = await run.client.subagents();
+    await end(run);
+    const { client, model } = await run.start();
+    await client.ask(MAIN, "/reset");
+    expect(await client.ask(MAIN, "@@fresh")).toBe("Hello.");
+    expect(model.of("fresh")[0].raw).not.toContain("OLD_TASK");
+    expect(JSON.stringify(await client.request("sessions.describe", { key }))).toContain('"status":"cancelled"');
+  });
+
   it("queued messages are answered in order, and one sent again starts nothing", async () => {
     const go = latch();
     const run = await gateway({ script: ({ last }) => go.then(() => say(`Re: ${last}`)) });
