@@ -1,8 +1,12 @@
 import { createRequire } from "node:module";
 import type { Ajv2020 } from "ajv/dist/2020.js";
+import { within } from "../../base/deadline.ts";
 import { messageOf, Refusal } from "../../base/errors.ts";
 
 type Schema = Record<string, unknown>;
+
+/** A schema's `pattern` can backtrack for years. Being under a cluster's lease, this costs no node its lock. */
+const MAX_CHECK_MS = 1000;
 
 /** Throws a `Refusal` for a schema that is not one. */
 export function checkerFor(
@@ -16,7 +20,15 @@ export function checkerFor(
   const ajv = new library.Ajv2020({ strict: false, logger: false, meta: false, validateSchema: false });
   try {
     const fits = ajv.compile(schema);
-    return (value) => (fits(value) ? undefined : ajv.errorsText(fits.errors, { dataVar: valueName }));
+    return (value) => {
+      try {
+        return within(MAX_CHECK_MS, () => fits(value))
+          ? undefined
+          : ajv.errorsText(fits.errors, { dataVar: valueName });
+      } catch {
+        return `${schemaName} took more than ${MAX_CHECK_MS / 1000} s to check, or refers to itself without end`;
+      }
+    };
   } catch (error) {
     throw new Refusal(`${schemaName} is not a valid JSON Schema: ${messageOf(error)}`);
   }

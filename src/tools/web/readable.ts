@@ -1,10 +1,10 @@
 import { MIMEType } from "node:util";
-import { runInNewContext } from "node:vm";
 import { convert, type HtmlToTextOptions } from "html-to-text";
+import { within } from "../../base/deadline.ts";
 import { Refusal } from "../../base/errors.ts";
 import type { Download } from "./download.ts";
 
-/** The parser's time grows with the square of a page's depth, and the whole gateway waits for it. */
+/** The parser's time grows with the square of a page's depth. */
 const MAX_CONVERT_MS = 2000;
 const MAX_DEPTH = 200;
 const TEXT_TYPE = /^text\/|[/+](json|x-ndjson|xml|javascript|yaml|toml)$/;
@@ -33,7 +33,7 @@ export function readable({ url, contentType, body }: Download): string {
   const text = new TextDecoder(params.get("charset") ?? "utf-8").decode(body);
   if (!essence.includes("html")) return text;
   try {
-    return runInNewContext("run()", { run: () => convert(text, optionsFor(url)) }, { timeout: MAX_CONVERT_MS });
+    return within(MAX_CONVERT_MS, () => convert(text, optionsFor(url)));
   } catch {
     throw new Refusal(`The HTML of ${url} is too tangled to read.`, "LIMIT");
   }
