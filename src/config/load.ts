@@ -115,9 +115,9 @@ function assemble(document: Document, file: string | undefined, options: InlineO
     ...authFiles.flatMap(({ profiles }) => [...profiles.values()].map(({ secret }) => secret)),
   ]);
   // An auth file is listed beside its folder because it may be a link to somewhere else.
-  const secrets = [file ?? [], stateDir, ...authFiles.map(({ path }) => [dirname(path), path])].flat();
+  const privatePaths = [file ?? [], stateDir, ...authFiles.map(({ path }) => [dirname(path), path])].flat();
   // What is written to a plugin's file runs in the gateway.
-  const privatePaths = [...secrets, ...config.plugins.map((plugin) => pathFrom(dir, plugin))];
+  privatePaths.push(...config.plugins.map((plugin) => pathFrom(dir, plugin)));
   const settings = {
     file,
     dir,

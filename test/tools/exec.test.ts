@@ -129,6 +129,13 @@ needs("bwrap")("exec in a sandbox", () => {
     expect(text).toBe("writes /tmp\nCapEff:\t0000000000000000\n[Exit code 0]");
   });
 
+  it("runs nothing while a plugin's file is missing, since a command could put its own there", async () => {
+    const { session, path } = site({}, { config: { plugins: ["workspace/plugin.mjs"] } });
+    const call = session({ sandbox: SANDBOX });
+    expect(await call("exec", { command: "touch plugin.mjs" })).toEqual(failure(/plugin\.mjs is missing/));
+    expect(existsSync(path("plugin.mjs"))).toBe(false);
+  });
+
   it("reaches the network only when that is opted into", async () => {
     const server = createServer((socket) => socket.end("hello")).listen(0, "127.0.0.1");
     onTestFinished(() => void server.close());

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readlinkSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { Refusal } from "../../base/errors.ts";
+import { pathFrom } from "../../config/files.ts";
 import type { Workspace } from "../files/workspace.ts";
 import { AUTH_FILE, attempt, contains, NOTES_FILE, realPath, SKILLS_FOLDER } from "../files/workspace.ts";
 import type { ToolContext } from "../tool.ts";
@@ -31,13 +32,14 @@ export function guardsFor(workspace: Workspace, { settings, agent }: ToolContext
     throw new Refusal(`No command can run: ${cause}. A person must put the real thing in its place.`, "UNAVAILABLE");
   }
 
+  const files = [settings.file, ...settings.config.plugins.map((plugin) => pathFrom(settings.dir, plugin))];
   const ancestors = new Set<string>();
   for (const path of named) {
     const real = realPath(path);
     if (!isExposed(real)) continue;
     // Only what exists can be mounted on. It stays afterwards: removing it would lift the mount in other sandboxes.
     if (!existsSync(real)) {
-      if (path === settings.file || basename(path) === AUTH_FILE) {
+      if (files.includes(path) || basename(path) === AUTH_FILE) {
         throw new Refusal(`No command can run while ${relative(root, real)} is missing.`, "UNAVAILABLE");
       }
       if (path === notes) writeFileSync(real, "", { flag: "wx" });
