@@ -71,6 +71,8 @@ function checkChannels({ config }: Settings, health: Health | undefined, options
   return names.map((name) => {
     const state = health.channels[name] ?? "not started";
     if (state === "connected") return say("ok", `${name} is connected.`);
+    const holder = health.nodes?.slice(1).find(({ channels }) => channels.includes(name));
+    if (holder) return say("ok", `${name} is held by the node ${holder.name}.`);
     const fix = `Check channels.${name} against docs/channels/${name}.md; the gateway's log has more.`;
     return say(state.startsWith("connect") ? "warn" : "fail", `${name}: ${state}`, fix);
   });

@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import { count } from "../base/text.ts";
 import { ConfigError } from "../config/error.ts";
 import { locateConfig } from "../config/locate.ts";
-import { type FileOptions, fileCommand, load, print, type ToolNamesOf } from "./config-file.ts";
+import { load, print, type ToolNamesOf } from "./config-file.ts";
 import { checkCredentials, checkDatabase, checkGateway, checkSandbox, type Finding } from "./doctor-checks.ts";
+import { type RemoteOptions, remoteCommand } from "./remote.ts";
 
-async function examine(options: FileOptions, toolNamesOf?: ToolNamesOf): Promise<Finding[]> {
+async function examine(options: RemoteOptions, toolNamesOf?: ToolNamesOf): Promise<Finding[]> {
   const file = locateConfig(options.config);
   const settings = await load(file, toolNamesOf).catch((error) => {
     if (error instanceof ConfigError) return error;
@@ -33,8 +34,8 @@ async function examine(options: FileOptions, toolNamesOf?: ToolNamesOf): Promise
 }
 
 export function doctorCommands(program: Command, toolNamesOf?: ToolNamesOf): void {
-  fileCommand(program, "doctor", "check the config, credentials, port, channels, sandbox and database").action(
-    async (options: FileOptions) => {
+  remoteCommand(program, "doctor", "check the config, credentials, port, channels, sandbox and database").action(
+    async (options: RemoteOptions) => {
       const findings = await examine(options, toolNamesOf);
       const failed = findings.filter(({ level }) => level === "fail").length;
       const lines = findings.map(({ check, level, text, fix }) => {

@@ -4,6 +4,7 @@ import { BEAT_MS, LEASE_MS } from "../../src/cluster/connection.ts";
 import { chatOf } from "../../src/sessions/route.ts";
 import { startTelegram } from "../channels/networks/telegram.ts";
 import { say } from "../support/model.ts";
+import { ramify } from "../support/process.ts";
 import { until } from "../support/until.ts";
 import { cluster, eventually, postgres } from "./cluster.ts";
 import { query } from "./postgres.ts";
@@ -45,6 +46,9 @@ it("connects from one node, sends each reply once, and moves when that node is k
   const holds = new RegExp(`Node \\S+/${first.process.child.pid}: .*holds telegram`);
   await eventually(() => standby.client.ask("agent:main:ops", "/status")).toMatch(holds);
   expect([await stateOf(first), await stateOf(standby)]).toEqual(["connected", "standing by"]);
+  const flags = ["--config", standby.home.configFile, "--url", standby.process.url];
+  const doctor = await ramify(["doctor", ...flags], { home: standby.home.dir }).exited();
+  expect(doctor).toMatchObject({ status: 0, stdout: expect.stringContaining("telegram is held by the node") });
 
   await first.stop("SIGKILL");
   const second = await holderAmong(others(first));
