@@ -10,8 +10,7 @@ export async function postgresProblem(url: string): Promise<string | undefined> 
     await client.connect();
     return undefined;
   } catch (error) {
-    // A name with several addresses fails with one error for each, and no message of its own.
-    return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    return messageOf(error);
   } finally {
     await client.end();
   }

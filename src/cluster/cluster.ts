@@ -1,7 +1,9 @@
 // Makes this gateway one node of a cluster. Nothing in this folder is loaded without `store.url`.
+
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { VERSION } from "../base/version.ts";
 import type { Hold } from "../channels/channels.ts";
@@ -10,7 +12,7 @@ import { laneLimit } from "../lanes/scheduler.ts";
 import type { Bus, Signal } from "../runs/bus.ts";
 import type { Core } from "../runs/tx.ts";
 import { openBus } from "./bus.ts";
-import { BEAT_MS, cannotOpen, causeOf, connectionOf, createPool } from "./connection.ts";
+import { BEAT_MS, cannotOpen, connectionOf, createPool } from "./connection.ts";
 import { holdWith } from "./hold.ts";
 import { beat, describe, differences, digestsOf, type Node } from "./nodes.ts";
 import { openQueues } from "./queues.ts";
@@ -58,7 +60,7 @@ export const joinCluster = (url: string, options: ClusterOptions): Promise<Clust
 
 async function join(url: string, { settings, clock, log, local, token, own }: ClusterOptions): Promise<Cluster> {
   const warn = warner(log);
-  const onError = (error: unknown): void => warn(`Cluster: ${causeOf(error)}`);
+  const onError = (error: unknown): void => warn(`Cluster: ${messageOf(error)}`);
   const store = own(await openPostgres(url));
   await addClusterTables(store);
   const bus = own(await openBus(url, local, onError));

@@ -28,12 +28,9 @@ export function createPool(config: pg.PoolConfig): pg.Pool {
   return pool;
 }
 
-/** A host with several addresses fails with an error for each, and no message. */
-export const causeOf = (error: unknown): string => messageOf(error instanceof AggregateError ? error.errors[0] : error);
-
 export function cannotOpen(url: string, error: unknown): Refusal {
   const { host, pathname } = new URL(url);
   if (error instanceof Refusal && error.code !== "UNAVAILABLE") return error;
-  const cause = causeOf(error).replace(/^The store failed: |\.$/g, "");
+  const cause = messageOf(error).replace(/^The store failed: |\.$/g, "");
   return new Refusal(`Cannot use PostgreSQL at ${host}${pathname}: ${cause}. Check the URL and the server.`);
 }

@@ -1,9 +1,9 @@
 // The Scheduler port on BullMQ: a queue for each lane, and at most one job for each run.
 import { once } from "node:events";
 import type { Clock } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
 import type { Job, Lane, LaneLoad, Scheduler } from "../lanes/scheduler.ts";
 import { StoreError } from "../store/store.ts";
-import { causeOf } from "./connection.ts";
 import type { Queues } from "./queues.ts";
 import type { Slots } from "./slots.ts";
 import { roundsIn } from "./turns.ts";
@@ -84,7 +84,7 @@ export function clusterScheduler(
   async function loadOf(name: Lane): Promise<LaneLoad[Lane]> {
     const { queue, limit } = lanes[name];
     const { active = 0, prioritized = 0 } = await queue.getJobCounts("active", "prioritized").catch((error) => {
-      throw new StoreError(causeOf(error));
+      throw new StoreError(messageOf(error));
     });
     return { running: active, queued: prioritized, limit };
   }

@@ -1,9 +1,11 @@
 // The Store port on PostgreSQL. A tree's lock is an advisory one, because its root may have no row yet.
+
 import { createHash } from "node:crypto";
 import pg from "pg";
+import { messageOf } from "../base/errors.ts";
 import { migrate } from "../store/schema.ts";
 import { type Sql, type Store, StoreError, type Value } from "../store/store.ts";
-import { cannotOpen, causeOf, connectionOf, createPool } from "./connection.ts";
+import { cannotOpen, connectionOf, createPool } from "./connection.ts";
 
 const MAX_CONNECTIONS = 8;
 const MAX_TRIES = 5;
@@ -28,7 +30,7 @@ function storable(value: Value): Value {
 
 function storeError(error: unknown): never {
   const isConflict = error instanceof pg.DatabaseError && CONFLICTS.has(error.code ?? "");
-  throw new (isConflict ? Conflict : StoreError)(causeOf(error));
+  throw new (isConflict ? Conflict : StoreError)(messageOf(error));
 }
 
 export async function openPostgres(url: string): Promise<Store> {

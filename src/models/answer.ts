@@ -1,9 +1,10 @@
 // What the client of each API hands to call.ts, and how that becomes a result.
 import type { Model } from "../config/models.ts";
-import type { Message, Part } from "../sessions/entries.ts";
+import type { Part } from "../sessions/entries.ts";
 import type { Usage } from "../sessions/usage.ts";
 import { callIds } from "./call-ids.ts";
 import type { ModelRequest, ModelResult } from "./model.ts";
+import { CHARS_PER_TOKEN, charsIn, charsInParts } from "./size.ts";
 
 export type Tokens = Omit<Usage, "calls" | "costUsd">;
 
@@ -38,23 +39,13 @@ export function finished(answer: Answer, reason: string): Answer | Failure {
   return withheld ? FILTERED : { ...answer, parts };
 }
 
-const CHARS_PER_TOKEN = 4;
-
-const partChars = (part: Part): number =>
-  part.type === "call" ? part.name.length + part.args.length : part.text.length;
-
-const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
-  items.reduce((total, item) => total + size(item), 0);
-
-const messageChars = (message: Message): number =>
-  message.role === "assistant" ? sum(message.parts, partChars) : message.text.length;
-
 /** Budgets must bind on a server that reports no usage too. */
 function estimate({ system, messages, tools }: ModelRequest, parts: readonly Part[]): Tokens {
-  const prompt = system.length + JSON.stringify(tools).length + sum(messages, messageChars);
+  const prompt =
+    system.length + JSON.stringify(tools).length + messages.reduce((sum, message) => sum + charsIn(message), 0);
   return {
     input: Math.ceil(prompt / CHARS_PER_TOKEN),
-    output: Math.ceil(sum(parts, partChars) / CHARS_PER_TOKEN),
+    output: Math.ceil(charsInParts(parts) / CHARS_PER_TOKEN),
     cacheRead: 0,
     cacheWrite: 0,
   };

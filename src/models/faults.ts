@@ -1,7 +1,8 @@
 // What a provider's failure means. Providers agree on little but status codes, so the rest is read from their words.
 import { brief, head } from "../base/text.ts";
+import { isObject } from "../config/tree.ts";
 import type { Failure } from "./answer.ts";
-import { asText, isObject, parseObject } from "./json.ts";
+import { asText, parseObject } from "./json.ts";
 import type { ModelFault } from "./model.ts";
 
 /** A stream takes about 250 bytes a token, so this is twice the longest answer that models give. */

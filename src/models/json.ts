@@ -1,3 +1,5 @@
+import { isObject } from "../config/tree.ts";
+
 /** The object that `text` holds; nothing if it is not JSON, or is JSON of another kind. */
 export function parseObject(text: string): Record<string, unknown> | undefined {
   try {
@@ -7,8 +9,5 @@ export function parseObject(text: string): Record<string, unknown> | undefined {
     return undefined;
   }
 }
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const asText = (value: unknown): string => (typeof value === "string" ? value : "");

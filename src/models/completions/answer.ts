@@ -1,8 +1,9 @@
 // Reads the chunks of an `openai-completions` answer. No field is trusted to be there, or to have its type.
 import type { EventSourceMessage } from "eventsource-parser";
+import { isObject } from "../../config/tree.ts";
 import type { Json, Part } from "../../sessions/entries.ts";
 import { type Answer, CUT, type Failure, finished, type Tokens } from "../answer.ts";
-import { asText, isObject, parseObject } from "../json.ts";
+import { asText, parseObject } from "../json.ts";
 import type { ModelRequest } from "../model.ts";
 import type { Watch } from "../watch.ts";
 import { CallFragments } from "./calls.ts";

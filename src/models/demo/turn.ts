@@ -1,6 +1,8 @@
 // What the demo model knows: the latest task in the transcript, and what has come of it so far.
+
+import { isObject } from "../../config/tree.ts";
 import { callsOf, type Message, type ToolEntry, type UserEntry } from "../../sessions/entries.ts";
-import { asText, isObject, parseObject } from "../json.ts";
+import { asText, parseObject } from "../json.ts";
 import type { ModelRequest } from "../model.ts";
 
 export interface Call {

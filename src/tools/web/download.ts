@@ -46,8 +46,7 @@ export async function download(
       if (error instanceof Refusal) throw error;
       if (timeout.aborted) throw new Refusal(`${url.host} took more than ${limits.seconds} s.`, "LIMIT");
       const cause = error instanceof Error && error.cause ? error.cause : error;
-      const detail = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-      throw new Refusal(`${url.host} could not be fetched: ${detail}`, "UNAVAILABLE");
+      throw new Refusal(`${url.host} could not be fetched: ${messageOf(cause)}`, "UNAVAILABLE");
     } finally {
       await dispatcher?.destroy();
     }
