@@ -17,7 +17,7 @@ import { replyStream } from "./stream.ts";
 
 const MAX_OVERFLOWS = 4;
 
-export type Prompt = Pick<ModelRequest, "system" | "messages" | "tools" | "plainMessages">;
+type Prompt = Pick<ModelRequest, "system" | "messages" | "tools" | "plainMessages">;
 
 export async function askModel(step: Step, window: readonly Entry[]): Promise<Work | Wait | undefined> {
   const { engine, tx, session, run, agent } = step;

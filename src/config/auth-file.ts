@@ -17,8 +17,6 @@ const authFileSchema = z.strictObject({
   profiles: z.record(z.string().min(1), authProfileSchema).default({}),
 });
 
-export type AuthProfile = z.output<typeof authProfileSchema>;
-
 export const authFileIn = (dir: string): string => join(dir, "auth-profiles.json");
 
 /** A file that does not exist is an empty one. */

@@ -10,7 +10,7 @@ const DAY_MS = 86_400_000;
 const FIRST_SWEEP_MS = 1000;
 const SWEEP_MS = 3_600_000;
 
-export async function removeSession(tx: Tx, session: Session): Promise<void> {
+async function removeSession(tx: Tx, session: Session): Promise<void> {
   const { key, transcript } = session;
   await tx.runs.flush();
   await tx.sql("DELETE FROM entries WHERE transcript = ?", transcript);

@@ -107,7 +107,7 @@ export async function listSessions(
 }
 
 /** `raw` keeps the silent token in what the model wrote. */
-export function clientMessage(entry: Entry, raw: boolean) {
+function clientMessage(entry: Entry, raw: boolean) {
   const { seq, runId, at: timestamp } = entry;
   const text = (words: string) => (words ? [{ type: "text" as const, text: words }] : []);
   if (entry.role === "user") {

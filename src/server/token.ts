@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { readText, writeText } from "../config/files.ts";
 import type { Settings } from "../config/settings.ts";
 
-export const tokenFile = ({ stateDir }: Pick<Settings, "stateDir">): string => join(stateDir, "token");
+const tokenFile = ({ stateDir }: Pick<Settings, "stateDir">): string => join(stateDir, "token");
 
 /** What a client on this machine logs in with, if a gateway has ever run on this config. */
 export const knownToken = (settings: Pick<Settings, "config" | "stateDir">): string | undefined =>

@@ -9,7 +9,7 @@ import { CLI, ramify } from "../support/process.ts";
 import { changed, until } from "../support/until.ts";
 
 /** `start` runs a command with the config of `home`, and `finish` also waits for its end. */
-export function commandsIn(home) {
+function commandsIn(home) {
   mkdirSync(home.path("tmp"));
   const env = { TMPDIR: home.path("tmp") };
   function start(...args) {

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { describe } from "vitest";
 
-export const hasProgram = (program) => spawnSync("sh", ["-c", 'command -v "$1"', "sh", program]).status === 0;
+const hasProgram = (program) => spawnSync("sh", ["-c", 'command -v "$1"', "sh", program]).status === 0;
 
 /** A `describe` for tests that need a system program. Without it they are skipped, or fail where `NO_SKIPS` is set. */
 export function needs(program) {

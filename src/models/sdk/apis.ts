@@ -2,7 +2,7 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { Api } from "../../config/schema.ts";
 
-export interface Connection {
+interface Connection {
   baseURL: string;
   apiKey: string;
   fetch: typeof fetch;
