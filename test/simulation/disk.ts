@@ -13,7 +13,6 @@ const WATCHED = {
   events: "seq",
   entries: "transcript",
 };
-const NEVER = new Promise(() => {});
 
 async function create() {
   const db = new DatabaseSync(":memory:");
@@ -60,7 +59,8 @@ export function connection({ disk: { db, all }, weather, observe, note }, gatewa
     }
     if (!mishap) return [];
     gateway.crash();
-    return NEVER;
+    // A new one each time: a shared one would keep all who ever waited for it, and their worlds.
+    return new Promise(() => {});
   }
 
   function run(text, parameters) {
