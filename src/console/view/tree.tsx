@@ -19,8 +19,8 @@ interface Props {
 }
 
 /** Its role, and its agent where that is not the conversation's. */
-const roleOf = ({ role, agentId, root, subagentRole }: Line["row"]): string =>
-  [!root.startsWith(`agent:${agentId}:`) && agentId, role ?? subagentRole].filter(Boolean).join(" · ");
+const roleOf = ({ role, agentId, root, spawnedBy }: Line["row"]): string =>
+  [!root.startsWith(`agent:${agentId}:`) && agentId, role ?? (spawnedBy && "general")].filter(Boolean).join(" · ");
 
 export function Tree({ lines, folded, opened, onFold, onOpen, head, cells }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
