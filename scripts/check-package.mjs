@@ -59,7 +59,8 @@ function check(name, dir, modules, command) {
 
 const clone = join(scratch, "clone");
 run(scratch, ["git", "clone", "--quiet", root, clone]);
-const tarball = join(clone, npm(clone, "pack").trim());
+// Its name is the last line, after what npm says of the scripts that it runs.
+const tarball = join(clone, npm(clone, "pack").trim().split("\n").at(-1));
 
 const prefix = project("global");
 npm(prefix, "install", "--global", "--prefix", prefix, tarball);
