@@ -34,8 +34,6 @@ async function importPlugin(path: string): Promise<Plugin> {
   }
 }
 
-export const namesOf = ({ tools = [] }: Extensions): string[] => tools.map(({ name }) => name);
-
 export interface PluginSet {
   /** Gives the names of their tools, for the settings that list them. Throws `ConfigError`, which names the file. */
   load(paths: readonly string[], read?: ReadText): Promise<string[]>;
@@ -66,7 +64,7 @@ export function pluginSet(own?: Plugin): PluginSet {
     const plugins = new Map<string, Plugin>(own && [["createGateway", own]]);
     for (const path of paths) plugins.set(path, await pluginAt(path, read));
     const extensions = combine([...plugins]);
-    const names = namesOf(extensions);
+    const names = (extensions.tools ?? []).map(({ name }) => name);
     byNames.set(names, extensions);
     return names;
   }
@@ -76,10 +74,4 @@ export function pluginSet(own?: Plugin): PluginSet {
     toolNamesOf: async (file, read) => load(pluginPaths(file, process.env, read), read),
     inForce: ({ toolNames }) => byNames.get(toolNames) ?? NONE,
   };
-}
-
-/** For a command that reads its config once. The result can be spread into the options of `startGateway`. */
-export async function loadPlugins(configFile: string): Promise<Extensions> {
-  const plugins = pluginSet();
-  return plugins.inForce({ toolNames: await plugins.toolNamesOf(configFile) });
 }

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { messageOf, Refusal } from "../base/errors.ts";
 import type { Client } from "../client/client.ts";
-import { EVENT_NAMES, type PayloadOf } from "../runs/events.ts";
+import { EVENT_NAMES, isApprovalNotice, type PayloadOf } from "../runs/events.ts";
 import { mainKey, parseKey } from "../sessions/keys.ts";
 import { type Reached, type RemoteOptions, remoteCommand, withGateway } from "./remote.ts";
 import { ApprovalPrompts } from "./terminal/approvals.ts";
@@ -37,7 +37,7 @@ function onTreeEvent({ client, key }: Chat, listener: (told: TreeEvent) => void)
 }
 
 function showReply({ screen }: Chat, reply: PayloadOf<"chat">, { json }: ChatOptions): void {
-  if (reply.state === "delta" || (screen.canAsk && reply.runId.startsWith("approval-"))) return;
+  if (reply.state === "delta" || (screen.canAsk && isApprovalNotice(reply))) return;
   const text = reply.state === "final" ? reply.message?.content[0]?.text : undefined;
   const error = reply.state === "error" ? reply.errorMessage : undefined;
   if (json) screen.say(JSON.stringify({ runId: reply.runId, state: reply.state, text, error }));

@@ -11,9 +11,10 @@ import { locateConfig } from "../config/locate.ts";
 import type { Settings } from "../config/settings.ts";
 import { fixedSettings } from "../config/watch.ts";
 import { startGateway } from "../gateway.ts";
-import { loadPlugins, namesOf } from "../plugins.ts";
+import { pluginSet } from "../plugins.ts";
 import { answerApproval } from "../runs/approvals.ts";
 import { onEvent } from "../runs/bus.ts";
+import { isApprovalNotice } from "../runs/events.ts";
 import { agentOf } from "../runs/sessions.ts";
 import { abortRun } from "../runs/stop.ts";
 import { transact } from "../runs/tx.ts";
@@ -73,7 +74,7 @@ async function work(host: Host, agentId: string, task: string, screen: Screen, s
   onEvent(host.bus, (told) => {
     progress.take(told);
     const { event, payload } = told;
-    if (event === "chat" && payload.state === "final" && !payload.runId.startsWith("approval-"))
+    if (event === "chat" && payload.state === "final" && !isApprovalNotice(payload))
       replies.push(...(payload.message?.content ?? []).map(({ text }) => text));
   });
   if (screen.canAsk) askAtTerminal(host, sessionKey, screen);
@@ -94,15 +95,20 @@ async function run(words: string[], options: RunOptions): Promise<void> {
     for (const name of SIGNALS) process.on(name, () => resolve(128 + constants.signals[name]));
   });
   const file = locateConfig(options.config);
-  const plugins = await loadPlugins(file);
-  const settings = standalone(file, options.workspace ?? ".", namesOf(plugins));
+  const plugins = pluginSet();
+  const settings = standalone(file, options.workspace ?? ".", await plugins.toolNamesOf(file));
   const agent = agentOf(settings, options.agent?.toLowerCase() ?? settings.defaultAgent.id);
   const screen = new Screen();
   for (const warning of flagged(settings.warnings)) screen.note(warning, "yellow");
   if (agent.modelReason) screen.note(`The model is ${agent.model[0]}: ${agent.modelReason}.`);
 
   const writeLog = (line: string): void => screen.note(line.trimEnd());
-  const { host, close } = await startGateway({ ...plugins, settings: fixedSettings(settings), serve: false, writeLog });
+  const { host, close } = await startGateway({
+    settings: fixedSettings(settings),
+    serve: false,
+    writeLog,
+    plugins: plugins.inForce,
+  });
   const result = await work(host, agent.id, words.join(" "), screen, stopped).finally(() => {
     screen.close();
     return close();

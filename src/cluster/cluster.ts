@@ -1,5 +1,4 @@
 // Makes this gateway one node of a cluster. Nothing in this folder is loaded without `store.url`.
-
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";

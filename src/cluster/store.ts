@@ -1,5 +1,4 @@
 // The Store port on PostgreSQL. A tree's lock is an advisory one, because its root may have no row yet.
-
 import { createHash } from "node:crypto";
 import pg from "pg";
 import { messageOf } from "../base/errors.ts";

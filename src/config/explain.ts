@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { KeyPath, Problem } from "./error.ts";
 import { suggest } from "./nearest.ts";
-import { isBranch, valueAt } from "./tree.ts";
+import { isBranch, isObject, valueAt } from "./tree.ts";
 
 type Shape = z.core.JSONSchema.JSONSchema;
 
@@ -49,7 +49,7 @@ const formsOf = (shape: Shape): Shape[] => shape.anyOf ?? shape.oneOf ?? [];
 
 /** Of the forms that a value may take, the one that an object is closest to. */
 function meant(shape: Shape, value: unknown): Shape {
-  if (!isBranch(value) || Array.isArray(value)) return shape;
+  if (!isObject(value)) return shape;
   const fit = ({ properties = {} }: Shape): number =>
     Object.entries(properties).filter(
       ([key, part]) => key in value && ((part as Shape).const ?? value[key]) === value[key],

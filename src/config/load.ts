@@ -6,7 +6,7 @@ import { type Document, inlineDocument, parseDocument } from "./document.ts";
 import { ConfigError } from "./error.ts";
 import { pathFrom, type ReadText, readText } from "./files.ts";
 import { resolveProviders } from "./providers.ts";
-import { type ConfigInput, configSchema } from "./schema.ts";
+import { type Config, type ConfigInput, configSchema } from "./schema.ts";
 import { redactor, secretsOf } from "./secrets.ts";
 import type { AuthFile, Settings } from "./settings.ts";
 import { valueAt } from "./tree.ts";
@@ -57,8 +57,10 @@ export function pluginPathsIn(config: unknown, dir: string, env: Env = process.e
   if (plugins === undefined) return [];
   const { value, problems } = validate(configSchema, { plugins }, env);
   // A fault in the list is left for `loadSettings`, which reports it with all the others.
-  return problems.length > 0 ? [] : value.plugins.map((plugin) => pathFrom(dir, plugin));
+  return problems.length > 0 ? [] : pluginFilesOf(value, dir);
 }
+
+const pluginFilesOf = ({ plugins }: Config, dir: string): string[] => plugins.map((plugin) => pathFrom(dir, plugin));
 
 export function readConfigText(file: string, read: ReadText = readText): string {
   const text = read(file);
@@ -116,8 +118,7 @@ function assemble(document: Document, file: string | undefined, options: InlineO
   ]);
   // An auth file is listed beside its folder because it may be a link to somewhere else.
   const privatePaths = [file ?? [], stateDir, ...authFiles.map(({ path }) => [dirname(path), path])].flat();
-  // What is written to a plugin's file runs in the gateway.
-  privatePaths.push(...config.plugins.map((plugin) => pathFrom(dir, plugin)));
+  const pluginFiles = pluginFilesOf(config, dir);
   const settings = {
     file,
     dir,
@@ -127,7 +128,9 @@ function assemble(document: Document, file: string | undefined, options: InlineO
     defaultAgent,
     providers,
     sharedAuth,
-    privatePaths,
+    // What is written to a plugin's file runs in the gateway.
+    privatePaths: [...privatePaths, ...pluginFiles],
+    pluginFiles,
     toolNames,
     redact,
     warnings: [],

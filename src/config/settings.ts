@@ -16,6 +16,8 @@ export interface Settings {
   sharedAuth: AuthFile;
   /** Absolute files and folders that no tool may read or write: config, plugins, auth files, agents' folders, state. */
   privatePaths: readonly string[];
+  /** `plugins`, as absolute paths. */
+  pluginFiles: readonly string[];
   /** The tools that plugins add. */
   toolNames: readonly string[];
   /** Replaces every credential that these settings know of. */

@@ -1,6 +1,6 @@
 // Events only say when to look. What is in force is decided by reading every file again, so a lost, doubled or
 // early event cannot apply half an edit.
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { FSWatcher } from "chokidar";
 import { messageOf } from "../base/errors.ts";
@@ -30,7 +30,10 @@ export function fixedSettings(settings: Settings): LiveSettings {
 }
 
 /** Throws `ConfigError` if the first load fails. After that a bad edit keeps the last good settings. */
-export async function watchSettings(file: string, options: WatchOptions): Promise<LiveSettings> {
+export async function watchSettings(path: string, given: WatchOptions): Promise<LiveSettings> {
+  // The process may have changed its folder by the next load.
+  const file = resolve(path);
+  const options = { ...given, stateDir: given.stateDir && resolve(given.stateDir) };
   const first = await read(file, options);
   if ("problems" in first) throw new ConfigError(first.problems);
   const listeners = new Set<(settings: Settings, previous: Settings) => void>();

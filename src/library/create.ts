@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { Refusal } from "../base/errors.ts";
 import { createLog, type Log } from "../base/log.ts";
 import { ConfigError } from "../config/error.ts";
@@ -25,8 +25,8 @@ async function configure(
   if (typeof config === "string") {
     if (agents.length > 0) throw new ConfigError(["createGateway: agents go with an inline config, not with a file"]);
     const plugins = pluginSet(own);
-    const settings = await watchSettings(resolve(config), {
-      stateDir: stateDir && resolve(stateDir),
+    const settings = await watchSettings(config, {
+      stateDir,
       toolNamesOf: plugins.toolNamesOf,
       onRejected: (problems) =>
         log.error(`The edit was rejected, and the last good config stays: ${problems.join("; ")}`),

@@ -4,6 +4,7 @@ import { Refusal } from "../base/errors.ts";
 import { brief, exactly } from "../base/text.ts";
 import type { Json } from "../sessions/entries.ts";
 import type { Approval, Gate, OpenCall, Run, Session } from "../store/records.ts";
+import { approvalNoticeId } from "./events.ts";
 import { finalOf, tell } from "./requests.ts";
 import { changeCall } from "./results.ts";
 import { nameOf } from "./sessions.ts";
@@ -33,7 +34,7 @@ export async function askApproval(tx: Tx, session: Session, run: Run, call: Open
     { label: "Deny", command: `/deny ${id}` },
   ];
   tx.emit("approval.requested", approval);
-  await tell(tx, { session: run.root, route: request.route }, `approval-${id}`, finalOf(text), buttons);
+  await tell(tx, { session: run.root, route: request.route }, approvalNoticeId(id), finalOf(text), buttons);
   return { verdict: "asked", approval: id, expiresAt };
 }
 

@@ -13,6 +13,10 @@ export type ChatUpdate =
   | { state: "aborted" }
   | { state: "error"; errorMessage: string };
 
+/** The chat message that asks for an approval is of no run, and is told from a reply by the id that it goes under. */
+export const approvalNoticeId = (approval: string): string => `approval-${approval}`;
+export const isApprovalNotice = ({ runId }: { runId: string }): boolean => runId.startsWith(approvalNoticeId(""));
+
 interface StatusUpdate {
   runId: string;
   state: RunState;

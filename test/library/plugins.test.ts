@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from "vitest";
-import { loadPlugins } from "../../src/plugins.ts";
+import { pluginSet } from "../../src/plugins.ts";
 import { gateway, MAIN, say, steps, subagents, until, use } from "../support/gateway.ts";
 import { makeHome } from "../support/home.ts";
 import { ramify } from "../support/process.ts";
@@ -7,6 +7,11 @@ import { ramify } from "../support/process.ts";
 const withTool = (name, more = "") =>
   `export default { tools: [{ name: "${name}", description: "A tool.", run: () => "ran ${name}", ${more} }] }`;
 const naming = (tool) => subagents({ roles: { user: { allowTools: [tool] } } });
+
+async function loadPlugins(configFile) {
+  const plugins = pluginSet();
+  return plugins.inForce({ toolNames: await plugins.toolNamesOf(configFile) });
+}
 
 function homeWith(files, config = { plugins: Object.keys(files) }) {
   const home = makeHome({ modelUrl: "http://127.0.0.1:1/v1", config, files });

@@ -1,5 +1,6 @@
 // The chat is the transcript, with what only the log has (answers to commands, errors) and what only this page has
 // (commands, and messages that wait their turn) put in their places.
+import { isApprovalNotice } from "../../runs/events.ts";
 import type { HistoryMessage } from "../../runs/view.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Ending } from "./story.ts";
@@ -71,7 +72,7 @@ export function chatOf({ key, transcript, story, sent }: Pick<Conversation, "key
   );
   const since = before === undefined ? 0 : (messages[0]?.timestamp ?? 0);
   // An approval has its place at the top of the page.
-  const endings = [...story.endings.values()].filter(({ at, runId }) => at > since && !runId.startsWith("approval-"));
+  const endings = [...story.endings.values()].filter((ending) => ending.at > since && !isApprovalNotice(ending));
 
   for (const message of messages) add(`${message.seq}`, message.timestamp, wordsOfMessage(message));
   for (const ending of endings) {

@@ -2,6 +2,7 @@
 import type { HonoRequest } from "hono";
 import { messageOf, Refusal, TooBig } from "../../base/errors.ts";
 import { suggest } from "../../config/nearest.ts";
+import { isObject } from "../../config/tree.ts";
 import { MAX_FRAME_BYTES, parseJson } from "../frames.ts";
 import { HEADERS, type Route } from "./routes.ts";
 
@@ -22,7 +23,7 @@ async function bodyOf({ raw }: HonoRequest): Promise<Record<string, unknown>> {
   const parsed = parseJson(new TextDecoder().decode(Buffer.concat(chunks)) || "{}");
   if ("fault" in parsed) throw new Refusal(`The body is not JSON: ${parsed.fault}`);
   const { value } = parsed;
-  if (typeof value !== "object" || !value || Array.isArray(value)) throw new Refusal("The body must be a JSON object.");
+  if (!isObject(value)) throw new Refusal("The body must be a JSON object.");
   return { ...value };
 }
 

@@ -2,7 +2,6 @@
 import { existsSync, mkdirSync, readlinkSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { Refusal } from "../../base/errors.ts";
-import { pathFrom } from "../../config/files.ts";
 import type { Workspace } from "../files/workspace.ts";
 import { AUTH_FILE, attempt, contains, NOTES_FILE, realPath, SKILLS_FOLDER } from "../files/workspace.ts";
 import type { ToolContext } from "../tool.ts";
@@ -32,7 +31,7 @@ export function guardsFor(workspace: Workspace, { settings, agent }: ToolContext
     throw new Refusal(`No command can run: ${cause}. A person must put the real thing in its place.`, "UNAVAILABLE");
   }
 
-  const files = [settings.file, ...settings.config.plugins.map((plugin) => pathFrom(settings.dir, plugin))];
+  const files = [settings.file, ...settings.pluginFiles];
   const ancestors = new Set<string>();
   for (const path of named) {
     const real = realPath(path);
