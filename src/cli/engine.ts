@@ -23,5 +23,5 @@ export function compileForSteps(): void {
   setFlagsFromString("--always-sparkplug");
   setFlagsFromString("--no-lazy-feedback-allocation");
   // Optimising takes more time than it saves, except in code that is really hot.
-  setFlagsFromString("--interrupt-budget=400000");
+  setFlagsFromString("--interrupt-budget=70000");
 }
