@@ -9,12 +9,6 @@ export class Turns<Item> {
     this.size++;
   }
 
-  /** At the head of its line. */
-  putBack(name: string, item: Item): void {
-    this.#lines.set(name, new Set([item, ...(this.#lines.get(name) ?? [])]));
-    this.size++;
-  }
-
   take(): Item | undefined {
     for (const [name, line] of this.#lines) {
       for (const item of line) {

@@ -99,13 +99,16 @@ export class Tx extends Tables {
 
   async finish(): Promise<void> {
     await this.flush();
+    if (!this.core.scheduler.isLocal) return;
+    // Nobody else writes here, so an entry that is rolled back stays past its transcript's end until it is replaced.
+    this.transcripts.remember();
     // An event only tells. Any other signal may change what the run will find.
-    if (!this.core.scheduler.isLocal || this.#signals.some(({ type }) => type !== "event")) return;
+    if (this.#signals.some(({ type }) => type !== "event")) return;
     for (const [run, { mayBeAhead }] of this.#wakes) if (mayBeAhead) this.#sendWake(run);
   }
 
   committed(): void {
-    this.transcripts.remember();
+    if (!this.core.scheduler.isLocal) this.transcripts.remember();
     for (const signal of this.#signals) this.core.bus.publish(signal);
     for (const run of this.#wakes.keys()) this.#sendWake(run);
   }

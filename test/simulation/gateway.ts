@@ -86,7 +86,13 @@ export function boot(world, memory = new RecordsInMemory()) {
     const host = world.tamper(
       {
         settings,
-        store: await sqliteStore(connection(world, gateway), { defer, monotonic: clock.monotonic, memory }),
+        store: await sqliteStore(connection(world, gateway), {
+          defer,
+          // Gateways share one connection here, so no time may pass in a transaction.
+          gather: (goOn) => goOn(),
+          monotonic: clock.monotonic,
+          memory,
+        }),
         scheduler,
         clock,
         allowance: world.allowance,

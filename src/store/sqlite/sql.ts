@@ -23,7 +23,8 @@ function prepare(db: DatabaseSyncInstance, text: string): Statement {
   };
 }
 
-export function sqlOn(db: DatabaseSyncInstance): Sql {
+/** `onWrite` hears of each statement that is not a query. */
+export function sqlOn(db: DatabaseSyncInstance, onWrite: () => void): Sql {
   const statements = new Map<string, Statement>();
   return async <Row>(text: string, ...parameters: Value[]) => {
     try {
@@ -32,6 +33,7 @@ export function sqlOn(db: DatabaseSyncInstance): Sql {
         statement = prepare(db, text);
         statements.set(text, statement);
       }
+      if (!text.startsWith("SELECT")) onWrite();
       return statement(parameters) as Row[];
     } catch (error) {
       const cause = messageOf(error);

@@ -6,7 +6,7 @@ import { migrate } from "../migrations/migrate.ts";
 import type { Migrating } from "../migrations/migration.ts";
 import type { RecordsInMemory } from "../records-in-memory.ts";
 import type { Store } from "../store.ts";
-import { isPassing, StoreError } from "../store.ts";
+import { StoreError } from "../store.ts";
 import { sqlOn } from "./sql.ts";
 
 /** A group closes at either of these, since the event loop, and with it every client, stands still meanwhile. */
@@ -14,7 +14,6 @@ const MAX_GROUP = 64;
 const MAX_GROUP_MS = 20;
 
 interface Pending {
-  lock: string;
   /** Runs the body, and gives back the way to tell its caller once the group is durable. */
   run(): Promise<() => void>;
   reject(error: unknown): void;
@@ -25,8 +24,9 @@ export interface SqliteOptions {
   isInPlace?(): boolean;
   /** Given where nobody else writes to the database. */
   memory?: RecordsInMemory;
-  /** These two decide when a group opens and closes. A simulation passes its own. */
+  /** These three decide when a group opens and closes. A simulation passes its own. */
   defer?(drain: () => void): void;
+  gather?(goOn: () => void): void;
   monotonic?(): number;
 }
 
@@ -36,39 +36,35 @@ export async function sqliteStore(db: DatabaseSyncInstance, options: SqliteOptio
     isInPlace = () => true,
     memory,
     defer = setImmediate,
+    gather = setImmediate,
     monotonic = () => performance.now(),
   } = options;
-  const sql = sqlOn(db);
+  let writes = 0;
+  const sql = sqlOn(db, () => writes++);
   const waiting = new Turns<Pending>();
+  /** The bodies of a group that failed. Each goes again by itself, so that only the one at fault fails. */
+  const alone: Pending[] = [];
   let draining: Promise<void> | undefined;
   let damage: string | undefined;
-
-  function fail(pending: Pending, error: unknown): void {
-    if (error instanceof StoreError && error.kind === "damage") damage = error.message;
-    pending.reject(error);
-  }
 
   function rollBack(): void {
     memory?.clear();
     if (db.isOpen && db.isTransaction) db.exec("ROLLBACK");
   }
 
-  /** Gives the way to tell its caller how it went. It throws if the whole group is lost. */
-  async function runBody(pending: Pending, isFirst: boolean): Promise<() => void> {
-    // A savepoint copies every page that the body changes. The first body can be undone without one.
-    if (!isFirst) await sql("SAVEPOINT body");
-    const tell = await pending.run().catch(async (error: unknown) => {
-      // On a full disk SQLite may have rolled back the group. After damage it lets the group write no more.
-      if (isFirst || !db.isTransaction || (error instanceof StoreError && error.kind === "damage")) throw error;
-      memory?.clear();
-      await sql("ROLLBACK TO body");
-      return () => fail(pending, error);
+  const changesSoFar = (): number => writes + (memory?.changes ?? 0);
+
+  /** Gives the way to tell its caller how it went. It throws if the group must be rolled back. */
+  function runBody(pending: Pending): Promise<() => void> {
+    const before = changesSoFar();
+    return pending.run().catch((error: unknown) => {
+      // Most refusals come before any write. A savepoint for the others would copy every page that any body changes.
+      if (changesSoFar() > before || error instanceof StoreError) throw error;
+      return () => pending.reject(error);
     });
-    if (!isFirst) await sql("RELEASE body");
-    return tell;
   }
 
-  async function commitGroup(first: Pending): Promise<void> {
+  async function commitGroup(first: Pending, mayGrow: boolean): Promise<void> {
     const closesAt = monotonic() + MAX_GROUP_MS;
     const group = [first];
     const tells: (() => void)[] = [];
@@ -76,29 +72,32 @@ export async function sqliteStore(db: DatabaseSyncInstance, options: SqliteOptio
       if (!isInPlace()) throw new StoreError("its file has been deleted or replaced", "damage");
       await sql("BEGIN");
       for (const pending of group) {
-        tells.push(await runBody(pending, pending === first));
-        // A run that this body has woken gets the time to ask for its claim.
+        tells.push(await runBody(pending));
+        if (!mayGrow || group.length === MAX_GROUP || monotonic() >= closesAt) break;
+        // A run that this body has woken gets the time to ask for its claim, and answers that have come to be stored.
         if (waiting.size === 0) await new Promise(process.nextTick);
-        const next = group.length < MAX_GROUP && monotonic() < closesAt && waiting.take();
+        if (waiting.size === 0) await new Promise<void>((resolve) => gather(resolve));
+        const next = waiting.take();
         if (next) group.push(next);
       }
+      await memory?.write(sql);
       await sql("COMMIT");
       for (const tell of tells) tell();
     } catch (error) {
       rollBack();
-      // Where one body has met damage, those before it did nothing wrong, and go again.
-      const innocent = isPassing(error) || tells.length === group.length ? [] : group.splice(0, tells.length);
-      for (const pending of innocent.reverse()) waiting.putBack(pending.lock, pending);
-      for (const pending of group) fail(pending, error);
+      if (error instanceof StoreError && error.kind === "damage") damage = error.message;
+      if (group.length === 1) first.reject(error);
+      else alone.push(...group);
     }
   }
 
   async function drain(): Promise<void> {
     do {
       await new Promise<void>((resolve) => defer(resolve));
-      const first = waiting.take();
-      if (first) await commitGroup(first);
-    } while (waiting.size > 0);
+      const mayGrow = alone.length === 0;
+      const first = alone.shift() ?? waiting.take();
+      if (first) await commitGroup(first, mayGrow);
+    } while (waiting.size + alone.length > 0);
     draining = undefined;
   }
 
@@ -113,7 +112,7 @@ export async function sqliteStore(db: DatabaseSyncInstance, options: SqliteOptio
   return {
     transact: (lock = "", body) =>
       new Promise((resolve, reject) => {
-        waiting.add(lock, { lock, run: () => body(sql, memory).then((result) => () => resolve(result)), reject });
+        waiting.add(lock, { run: () => body(sql, memory).then((result) => () => resolve(result)), reject });
         draining ??= drain();
       }),
     damage: () => damage,

@@ -4,7 +4,6 @@ import assert from "node:assert";
 import type { RecordsInMemory } from "../records-in-memory.ts";
 import type { Sql, Value } from "../store.ts";
 import { parseRecord } from "../store.ts";
-import { deleteSome } from "./delete-some.ts";
 
 export interface TableSpec<Row> {
   name: string;
@@ -61,9 +60,11 @@ export class Table<Row extends object> {
   /** Deletes up to `limit` rows, and gives their number. */
   protected async removeSome(limit: number, clause: string, ...parameters: Value[]): Promise<number> {
     await this.flush();
-    const removed = await deleteSome(this.sql, this.#spec.name, "id", limit, clause, ...parameters);
-    if (removed > 0) this.#memory?.clear();
-    return removed;
+    const { name } = this.#spec;
+    const query = `DELETE FROM ${name} WHERE id IN (SELECT id FROM ${name} WHERE ${clause} LIMIT ?) RETURNING id`;
+    const removed = await this.sql<{ id: string }>(query, ...parameters, limit);
+    for (const { id } of removed) this.#memory?.delete(name, id);
+    return removed.length;
   }
 
   add(row: Row): Row {
@@ -82,7 +83,7 @@ export class Table<Row extends object> {
     const isNew = this.#changed.has(row) && !this.#changed.get(row);
     this.#rows.delete(this.#spec.idOf(row));
     this.#changed.delete(row);
-    this.#memory?.clear();
+    this.#memory?.delete(this.#spec.name, this.#spec.idOf(row));
     if (!isNew) await this.sql(`DELETE FROM ${this.#spec.name} WHERE id = ?`, this.#spec.idOf(row));
   }
 
@@ -98,13 +99,17 @@ export class Table<Row extends object> {
       // Setting a column rewrites its indexes even when the value is the same.
       const names = Object.keys(columns).filter((column) => columns[column] !== stored?.[column]);
       if (query && stored && !names.some((column) => query.includes(column))) continue;
+      this.#changed.delete(row);
+      if (this.#memory && names.length === 0) {
+        this.#memory.putOff(name, idOf(row), row);
+        continue;
+      }
       const record = JSON.stringify(row);
       const statement = stored
         ? `UPDATE ${name} SET ${["record", ...names].join(" = ?, ")} = ? WHERE id = ?`
         : `INSERT INTO ${name} (record, ${names.join(", ")}, id) VALUES (?, ${"?, ".repeat(names.length)}?)`;
       await this.sql(statement, record, ...names.map((column) => columns[column] ?? null), idOf(row));
       this.#memory?.set(name, idOf(row), row, record.length);
-      this.#changed.delete(row);
     }
   }
 
@@ -124,7 +129,7 @@ export class Table<Row extends object> {
     return found.map(({ id, record }) => {
       const row = this.#known(id) ?? parseRecord<Row>(record);
       this.#rows.set(id, row);
-      memory?.set(name, id, row, record.length);
+      memory?.set(name, id, { ...row }, record.length);
       return row;
     });
   }

@@ -140,7 +140,7 @@ export class Transcripts {
     return limit - left;
   }
 
-  /** Only after the commit: an entry that was rolled back must not be remembered. */
+  /** Where others write too, only after the commit: they might put another entry in place of one that was rolled back. */
   remember(): void {
     for (const [transcript, window] of this.#windows) this.#cache.set(transcript, window);
   }
