@@ -23,7 +23,9 @@ interface Pending {
   run: Run;
 }
 
-export async function advance(engine: Engine, job: Job, signal: AbortSignal): Promise<void> {
+/** `freeSlot` is called ahead of the run's last commit, so that the claim of the slot's next run can share it. */
+export async function advance(engine: Engine, job: Job, signal: AbortSignal, freeSlot: () => void): Promise<void> {
+  let hasSlot = true;
   let next = await transact(engine, job.root, (tx) => begin(engine, tx, job));
   while (next) {
     const { work, session, run } = next;
@@ -40,7 +42,12 @@ export async function advance(engine: Engine, job: Job, signal: AbortSignal): Pr
     next = await transactPatiently(engine, run.root, giveUp, async (tx) => {
       for (const call of billed) await recordCall(tx, call);
       const resumed = await resume(tx, run, { ...done, isLeaving: signal.aborted });
-      return resumed && proceed(engine, tx, resumed, store);
+      const pending = resumed && (await proceed(engine, tx, resumed, store, hasSlot));
+      if (!pending && engine.scheduler.isLocal) {
+        hasSlot = false;
+        freeSlot();
+      }
+      return pending;
     });
   }
 }
@@ -57,7 +64,13 @@ async function begin(engine: Engine, tx: Tx, job: Job): Promise<Pending | undefi
   return { work: async () => undefined, session, run };
 }
 
-async function proceed(engine: Engine, tx: Tx, run: Run, store?: StoreWork): Promise<Pending | undefined> {
+async function proceed(
+  engine: Engine,
+  tx: Tx,
+  run: Run,
+  store?: StoreWork,
+  hasSlot = true,
+): Promise<Pending | undefined> {
   const session = await tx.sessions.get(run.session);
   const agent = tx.settings.agents.get(session.agentId);
   if (!agent) {
@@ -67,6 +80,8 @@ async function proceed(engine: Engine, tx: Tx, run: Run, store?: StoreWork): Pro
   }
   const step = { engine, tx, session, run, agent: agentIn(session, agent) };
   await store?.(step);
+  // What was to be its last commit has failed. Its work is stored now, and for more it needs a slot again.
+  if (!hasSlot && (await mayGoOn(step))) await moveRun(tx, run, { state: "queued" });
   const drive = await driverOf(step);
   while (await mayGoOn(step)) {
     const next = await drive(step);

@@ -48,12 +48,12 @@ async function failRun(engine: Engine, job: Job, error: unknown): Promise<void> 
 /** `close` puts unfinished runs back in the queue, for the next start or another gateway. */
 export function startWorkers(engine: Engine): { close(): Promise<void> } {
   const { scheduler, clock, log } = engine;
-  const active = new Map<string, { controller: AbortController; done: Promise<void> }>();
+  const active = new Map<string, { abort(): void; done: Promise<void> }>();
 
-  async function work(job: Job, signal: AbortSignal): Promise<void> {
+  async function work(job: Job, signal: AbortSignal, freeSlot: () => void): Promise<void> {
     try {
       await engine.tools.ready();
-      await advance(engine, job, signal);
+      await advance(engine, job, signal, freeSlot);
     } catch (error) {
       if (isPassing(error)) throw error;
       await failRun(engine, job, error);
@@ -61,19 +61,20 @@ export function startWorkers(engine: Engine): { close(): Promise<void> } {
   }
 
   const unsubscribe = engine.bus.subscribe((signal) => {
-    if (signal.type === "cancel") active.get(signal.run)?.controller.abort();
+    if (signal.type === "cancel") active.get(signal.run)?.abort();
     if (signal.type === "retry") engine.limits.tryNow(signal.models);
   });
   const ignoreChanges = engine.settings.onChange(() => void tryAllHeld(engine));
   scheduler.start(async (job) => {
-    if (active.has(job.run)) return;
+    // Its last worker has left the slot, and has yet to finish.
+    const leaving = active.get(job.run);
+    if (leaving) return void leaving.done.then(() => scheduler.wake(job));
     const controller = new AbortController();
     // Each of a step's overlapping tool calls listens.
     setMaxListeners(0, controller.signal);
     // The slot is free once the run has ended, even if one of its tools never returns.
-    await new Promise<unknown>((free) => {
-      controller.signal.addEventListener("abort", free);
-      const done = work(job, controller.signal)
+    await new Promise<void>((free) => {
+      const done = work(job, controller.signal, free)
         .catch((error: unknown) => {
           log.error(
             `Run ${job.run} ${isPassing(error) ? "will be tried again" : "cannot be ended"}. ${messageOf(error)}`,
@@ -81,8 +82,8 @@ export function startWorkers(engine: Engine): { close(): Promise<void> } {
           );
           if (isPassing(error)) scheduler.wake(job, clock.now() + STORE_RETRY_MS);
         })
-        .then(() => free(active.delete(job.run)));
-      active.set(job.run, { controller, done });
+        .then(() => free(void active.delete(job.run)));
+      active.set(job.run, { abort: () => free(controller.abort()), done });
     });
   });
 
@@ -91,7 +92,7 @@ export function startWorkers(engine: Engine): { close(): Promise<void> } {
       unsubscribe();
       ignoreChanges();
       const closing = scheduler.close();
-      for (const { controller } of active.values()) controller.abort();
+      for (const { abort } of active.values()) abort();
       await new Promise<void>((resolve) => {
         const cancel = clock.after(SHUTDOWN_PATIENCE_MS, resolve);
         void Promise.all([closing, ...[...active.values()].map(({ done }) => done)]).finally(() => resolve(cancel()));
