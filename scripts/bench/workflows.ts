@@ -58,7 +58,7 @@ const costOf = (count) =>
     return { ms, stall, cpuMs: rig.cpuMs() - before, peakMb: peakMb(rig.pid()) };
   });
 
-/** From the new process's spawn to the first call for an agent that had not started, which only the script can ask for. */
+/** From the new process's spawn to the first call for an agent past those at work and in line, which only the script can ask for. */
 const recovery = () =>
   withRig(setUp, async (rig) => {
     const numberOf = ({ who }) => Number(who.slice(1));
@@ -71,7 +71,10 @@ const recovery = () =>
     await rig.start();
     await rig.client.reply(MAIN, /^10000 done/, PATIENCE_MS);
     const { calls } = rig.model;
-    return { ms: calls.find((call) => numberOf(call) >= 9000 + AT_ONCE).at - began, repeated: calls.length - 10_000 };
+    return {
+      ms: calls.find((call) => numberOf(call) >= 9000 + 2 * AT_ONCE).at - began,
+      repeated: calls.length - 10_000,
+    };
   });
 
 export async function workflows() {

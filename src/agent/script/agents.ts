@@ -7,7 +7,7 @@ import { isObject } from "../../config/file/tree.ts";
 import { trayOf } from "../../runs/tree/kinds.ts";
 import { decline, take } from "../../runs/tree/mail.ts";
 import { countEnding } from "../../runs/tree/settle.ts";
-import { spawn } from "../../runs/tree/spawn.ts";
+import { countGranted, spawn } from "../../runs/tree/spawn.ts";
 import { findChild } from "../../runs/views/targets.ts";
 import type { Json } from "../../sessions/entries.ts";
 import type { OpenCall, Report } from "../../store/records/run.ts";
@@ -120,7 +120,7 @@ async function spawnOrReuse(
     return addReport(step, id, { ...report, handle: report.sessionKey });
   }
 
-  if (session.spawned >= maxAgents)
+  if ((await countGranted(tx, session)) >= maxAgents)
     throw new Refusal(`This workflow may start ${count(maxAgents, "agent")}. Resume it with a higher maxAgents.`);
   const task = await taskFor(wanted, context, runIdFor(step, id));
   await spawn(

@@ -6,7 +6,7 @@ import { neverGated } from "../../policy/tools.ts";
 import { budgetOf } from "../../runs/requests/budget.ts";
 import { limitsOn } from "../../runs/tree/settings-of.ts";
 import { settle } from "../../runs/tree/settle.ts";
-import { countActive } from "../../runs/tree/spawn.ts";
+import { countActive, countGranted, startWaiting } from "../../runs/tree/spawn.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import { hasGivenUp, MAX_FAILURES_IN_A_ROW, NO_TALLY, totalOf, withAsked } from "../../sessions/tally.ts";
 import type { OpenCall, ScriptState } from "../../store/records/run.ts";
@@ -41,12 +41,18 @@ export async function scriptDriver(step: Step): Promise<Next> {
 const fail = ({ tx, run }: Step, message: string): Promise<undefined> =>
   settle(tx, run, { status: "failed", message }).then(() => undefined);
 
-/** An agent past a budget is refused only once none is at work, since the refusal may end the script and them with it. */
+/**
+ * Behind the children at work, some wait as tasks, so that the next starts as one ends. Their number grows with the
+ * successes, since a script that wants only its first answer should pay for no more.
+ * An agent past a budget is refused only once none is at work, since the refusal may end the script and them with it.
+ */
 async function roomFor({ tx, session, run }: Step, active: number): Promise<number> {
   const request = await tx.requests.get(run.request);
-  const granted = (session.workflow?.maxAgents ?? 0) - session.spawned;
+  const granted = (session.workflow?.maxAgents ?? 0) - (await countGranted(tx, session));
   const left = Math.min(granted, budgetOf(tx.settings, request).maxSubagents - request.subagents);
-  const free = limitsOn(tx.settings, session).maxChildrenPerAgent - active;
+  const { maxChildrenPerAgent: cap } = limitsOn(tx.settings, session);
+  const { completed, reused } = totalOf(run.script?.tally.phases ?? []);
+  const free = cap + Math.min(cap, completed - reused) - active;
   return Math.min(free, left <= 0 && active === 0 ? Infinity : left);
 }
 
@@ -92,6 +98,7 @@ async function storeTurn(step: Step, turn: Turn, calls: Record<"agents" | "tools
 
   for (const text of lines)
     tx.emit("subagent.message", { sessionKey: session.key, runId: run.id, kind: "progress", text });
+  if (!end) await startWaiting(tx, session);
   if (lines.length + agents.length + tools.length > 0)
     await spawnAgents(step, await speak(step, lines.join("\n"), [...agents, ...tools]), agents, calls.agents);
   if (end) await finish(step, end);

@@ -15,7 +15,7 @@ import { replyOf, reportOf, reportsToPassOn } from "./report.ts";
 import type { Finished } from "./report-text.ts";
 import { addResult, INTERRUPTED } from "./results.ts";
 import { nameOf } from "./sessions.ts";
-import { startWaiting } from "./spawn.ts";
+import { dropWaiting, startWaiting } from "./spawn.ts";
 import { liveRun, moveRun } from "./state.ts";
 
 /** What ending a run takes of a transaction's allowance. */
@@ -37,7 +37,9 @@ export async function settle(tx: Tx, run: Run, outcome: Outcome, text?: string):
     const parent = await tx.sessions.get(run.purpose.parent.session);
     // Same transaction as the run's end: a crash between the two would lose the report.
     await post(tx, parent, run.request, { kind: "report", report });
-    await startWaiting(tx, parent);
+    // After a failure a script may want no more, so it is told first.
+    const workflow = parent.workflow && (await tx.runs.get(run.purpose.parent.run));
+    if (!workflow?.script?.tally.failuresInARow) await startWaiting(tx, parent);
   }
   await openNextRun(tx, session);
   await closeRequestsOf(tx, run);
@@ -142,7 +144,7 @@ async function clearInbox(
 ): Promise<void> {
   if (kindOf(session).endsWithChildren) {
     if (session.spawned > 0 || status !== "completed") await tx.inbox.discard(trayOf(run));
-    if (session.spawned > 0 && status !== "completed") await tx.tasks.discard(session.key);
+    if (session.spawned > 0 && (session.workflow || status !== "completed")) await dropWaiting(tx, session, run);
     if (status === "cancelled") await abortQueued(tx, session, message);
     tx.transcripts.forget(session);
     return;

@@ -18,7 +18,11 @@ const limitsOf = ({ settings }: Tx, { agentId }: Session): SubagentSettings =>
 
 /** Children at work, and tasks that wait their turn. */
 export const countActive = async (tx: Tx, { key, spawned }: Session): Promise<number> =>
-  spawned === 0 ? 0 : (await tx.runs.liveChildren(key)).length + (await tx.tasks.countOf(key));
+  spawned === 0 ? 0 : (await tx.runs.countLiveChildren(key)) + (await tx.tasks.countOf(key));
+
+/** All that it has ever started, and tasks that wait their turn. */
+export const countGranted = async (tx: Tx, { key, spawned }: Session): Promise<number> =>
+  spawned + (await tx.tasks.countOf(key));
 
 export function checkChildCap(tx: Tx, parent: Session, active: number): void {
   if (active < limitsOf(tx, parent).maxChildrenPerAgent) return;
@@ -48,7 +52,7 @@ export async function spawn(
     );
   };
   if (maxTotalPerSession !== undefined) {
-    const granted = parent.spawned - parent.spawnedBeforeReset + (await tx.tasks.countOf(parent.key));
+    const granted = (await countGranted(tx, parent)) - parent.spawnedBeforeReset;
     checkTotal("maxTotalPerSession", "this session", granted, maxTotalPerSession);
   }
   const request = await tx.requests.get(run.request);
@@ -66,12 +70,20 @@ export async function spawn(
 /** Starts as many of a parent's waiting tasks as it now has room for. */
 export async function startWaiting(tx: Tx, parent: Session): Promise<void> {
   let task = await tx.tasks.next(parent.key);
-  let room = task ? limitsOf(tx, parent).maxChildrenPerAgent - (await tx.runs.liveChildren(parent.key)).length : 0;
+  let room = task ? limitsOf(tx, parent).maxChildrenPerAgent - (await tx.runs.countLiveChildren(parent.key)) : 0;
   while (task && room > 0) {
     await tx.tasks.remove([task]);
     await start(tx, parent, task);
     task = --room > 0 ? await tx.tasks.next(parent.key) : undefined;
   }
+}
+
+/** For a sub-agent that ends. A workflow gives back to the budget what it took ahead. */
+export async function dropWaiting(tx: Tx, parent: Session, run: Run): Promise<void> {
+  const dropped = await tx.tasks.discard(parent.key);
+  if (!parent.workflow) return;
+  const request = await tx.requests.get(run.request);
+  tx.requests.update(request, { subagents: request.subagents - dropped });
 }
 
 async function start(tx: Tx, parent: Session, task: Task): Promise<Session> {

@@ -49,6 +49,10 @@ export class Runs extends Table<Run> {
     return this.flush(query).then(() => this.sql(query, parent));
   }
 
+  countLiveChildren(parent: string): Promise<number> {
+    return this.count("parent = ? AND ended_at IS NULL", parent);
+  }
+
   /** The unfinished runs of a request, conversations' included. */
   async anyLiveFor(request: string, except = ""): Promise<boolean> {
     return (await this.ids("request = ? AND ended_at IS NULL AND id <> ? LIMIT 1", request, except)).length > 0;
