@@ -135,7 +135,7 @@ export async function startGateway({
       allowance: ALLOWANCE,
       closing: leaving.signal,
       schemas: schemaChecks,
-      scripts: threadedInterpreters(),
+      scripts: own(threadedInterpreters()),
       get onToolCall() {
         return added().onToolCall;
       },

@@ -5,7 +5,7 @@ import type { LogFields } from "../base/log.ts";
 import type { Job } from "../lanes/scheduler.ts";
 import { tryAllHeld } from "../runs/requests/holds.ts";
 import { settle } from "../runs/tree/settle.ts";
-import { type Core, jobOf, pagesOf, STORE_RETRY_MS, transact } from "../runs/tx.ts";
+import { jobOf, pagesOf, STORE_RETRY_MS, transact } from "../runs/tx.ts";
 import type { Run } from "../store/records/run.ts";
 import { isPassing, StoreError } from "../store/store.ts";
 import { dueAt } from "../store/tables/runs.ts";
@@ -17,11 +17,14 @@ const SHUTDOWN_PATIENCE_MS = 3000;
 const RUNS_A_PAGE = 500;
 
 /** With `resumeStops`, all that a restart takes. */
-export async function wakeUnfinished(core: Core): Promise<void> {
+export async function wakeUnfinished(engine: Engine): Promise<void> {
   const due: { job: Job; at: number | undefined; createdAt: number }[] = [];
-  for await (const page of pagesOf(core, (tx, last?: Run) => tx.runs.due(last?.id ?? "", RUNS_A_PAGE)))
-    for (const run of page) due.push({ job: jobOf(run), at: dueAt(run), createdAt: run.createdAt });
-  for (const { job, at } of due.sort((a, b) => a.createdAt - b.createdAt)) core.scheduler.wake(job, at);
+  for await (const page of pagesOf(engine, (tx, last?: Run) => tx.runs.due(last?.id ?? "", RUNS_A_PAGE)))
+    for (const run of page) {
+      due.push({ job: jobOf(run), at: dueAt(run), createdAt: run.createdAt });
+      if (run.purpose.parent?.call) engine.scripts.prepare();
+    }
+  for (const { job, at } of due.sort((a, b) => a.createdAt - b.createdAt)) engine.scheduler.wake(job, at);
 }
 
 const about = ({ root, run }: Job): LogFields => ({ session: root, run });

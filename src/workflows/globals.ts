@@ -1,18 +1,22 @@
+import { SCRIPT_LIMITS } from "./script.ts";
+
 /**
  * Runs in the interpreter before a script, and makes all that the script can reach. A script can spoil any of it, and
  * so harm only itself: `tell` is the one way out, and takes nothing but text.
  */
-export const GLOBALS = `(function (tell, args, maxAgents, seed, now) {
+export const GLOBALS = `(function (tell, args, maxAgents, seed, now, pastAgents) {
   const { parse, stringify } = JSON;
   const open = new Map();
   const text = (value) => (typeof value === "string" ? value : stringify(value) ?? String(value));
   const isOptions = (value) => typeof value === "object" && !Array.isArray(value);
 
-  // The error is made now, so that a rejection names the line that asked.
-  const ask = (kind, name, values) =>
+  // The error is made by the caller, so that a rejection names the line that asked.
+  let replayed = 0;
+  const ask = (kind, name, values, error) =>
     new Promise((resolve, reject) => {
-      const id = tell(kind, name, stringify(values));
-      open.set(id, { resolve, reject, error: new Error() });
+      const json = stringify(values);
+      const isPast = kind === "agent" && replayed < pastAgents && !(json?.length > ${SCRIPT_LIMITS.chars});
+      open.set(isPast ? "agent-" + ++replayed : tell(kind, name, json), { resolve, reject, error });
     });
 
   let current = "";
@@ -23,12 +27,12 @@ export const GLOBALS = `(function (tell, args, maxAgents, seed, now) {
       if (typeof task !== "string" || !isOptions(options ?? {}))
         throw new TypeError("agent() takes a task, which is a string, and an object of options");
       const { phase = current, ...rest } = options ?? {};
-      return ask("agent", text(phase), { ...rest, task });
+      return ask("agent", text(phase), { ...rest, task }, new Error());
     },
     tool(name, values) {
       if (typeof name !== "string" || !isOptions(values ?? {}))
         throw new TypeError("tool() takes a tool's name, and an object of arguments");
-      return ask("tool", name, values ?? {});
+      return ask("tool", name, values ?? {}, new Error());
     },
     phase: (title) => void tell("phase", (current = text(title)), ""),
     log: (...values) => void tell("log", "", values.map(text).join(" ")),

@@ -1,5 +1,6 @@
 // Each script works in a thread of its own, so that no other conversation notices it. The threads are only a cache:
 // one that has been idle for long, or crowded out, is ended, and built again when its workflow next has a result.
+// A thread is slow to start, so the last whose workflow has ended is kept for a minute, for the next.
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { LRUCache } from "lru-cache";
@@ -15,19 +16,22 @@ import {
 
 const MAX_IDLE_THREADS = 16;
 const IDLE_MS = 10 * 60_000;
+const SPARE = "";
+const SPARE_MS = 60_000;
 /** The interpreter stops a slow script by itself, except inside one of the few built-ins that never ask it. */
 const STUCK_MS = SCRIPT_LIMITS.seconds * 2000;
 
 class Thread implements Interpreter {
   next = 0;
+  page: number | undefined;
   readonly #worker: Worker;
   /** Raised by the thread for each result that it has worked through. */
   readonly #beats = new Int32Array(new SharedArrayBuffer(4));
   readonly #ended = new AbortController();
 
-  constructor(program: Program) {
+  constructor() {
     this.#worker = new Worker(new URL("script.js", import.meta.url), {
-      workerData: { program, beats: this.#beats },
+      workerData: this.#beats,
       env: {},
       execArgv: [],
       // QuickJS must run out of its own stack first, to be able to name the line.
@@ -38,6 +42,12 @@ class Thread implements Interpreter {
 
   get isClosed(): boolean {
     return this.#ended.signal.aborted;
+  }
+
+  load(program: Program): void {
+    this.next = 0;
+    this.page = undefined;
+    this.#worker.postMessage(program);
   }
 
   async exchange(exchange: Exchange): Promise<Turn> {
@@ -67,22 +77,40 @@ class Thread implements Interpreter {
 
 const CLOSED = new Error("its interpreter was closed");
 
-export function threadedInterpreters(): Interpreters {
+export function threadedInterpreters(): Interpreters & { close(): void } {
   const idle = new LRUCache<string, Thread>({
     max: MAX_IDLE_THREADS,
     ttl: IDLE_MS,
     ttlAutopurge: true,
     dispose: (thread, _, reason) => reason === "delete" || thread.close(),
   });
+  let isClosed = false;
+
+  function take(key: string): Thread | undefined {
+    const thread = idle.get(key);
+    idle.delete(key);
+    return thread?.isClosed ? undefined : thread;
+  }
+
+  function spare(thread: Thread | undefined): void {
+    if (isClosed) thread?.close();
+    else if (thread) idle.set(SPARE, thread, { ttl: SPARE_MS });
+  }
+
   return {
+    prepare: () => spare(take(SPARE) ?? new Thread()),
+    close() {
+      isClosed = true;
+      for (const key of [...idle.keys()]) take(key)?.close();
+    },
     async use(run, { program, signal, lifetime }, body) {
-      const kept = idle.get(run);
-      idle.delete(run);
-      const thread = kept && !kept.isClosed ? kept : new Thread(await program());
-      if (thread !== kept) lifetime.addEventListener("abort", () => idle.peek(run)?.close());
+      const kept = take(run);
+      const thread = kept ?? take(SPARE) ?? new Thread();
+      if (!kept) lifetime.addEventListener("abort", () => spare(take(run)));
       signal.addEventListener("abort", thread.close);
       try {
         signal.throwIfAborted();
+        if (!kept) thread.load(await program());
         const value = await body(thread);
         if (lifetime.aborted) thread.close();
         else idle.set(run, thread);

@@ -2,6 +2,8 @@
 // since only the maximum of that memory holds it to a size: the engine's own limit does not. Nothing is freed piece by
 // piece, because the instance is thrown away whole.
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import variant from "@jitl/quickjs-wasmfile-release-sync";
 import {
   newQuickJSWASMModuleFromVariant,
@@ -17,6 +19,9 @@ import { type Exchange, type Program, SCRIPT_LIMITS, TOO_SLOW, type Turn } from 
 
 /** The package's types describe its CommonJS form. */
 const VARIANT = variant as unknown as QuickJSSyncVariant;
+const WASM_FILE = createRequire(import.meta.url).resolve("@jitl/quickjs-wasmfile-release-sync/wasm");
+/** The scripts of one thread share its code, and none of its state. */
+const wasmModule = new WebAssembly.Module(readFileSync(WASM_FILE));
 const PAGES_PER_MB = 16;
 const INITIAL_MB = 16;
 const STACK_BYTES = 256 * 1024;
@@ -45,14 +50,14 @@ export async function startMachine(program: Program, onProgress = () => {}): Pro
     return before;
   };
 
-  const requests = new Requests();
+  const requests = new Requests(program.past);
   let deadline = Infinity;
   let end: Turn["end"];
   let thrownAt: unknown;
   const overrun = (): string | undefined =>
     isFull || requests.isTooBig ? TOO_BIG : performance.now() > deadline ? TOO_SLOW : undefined;
 
-  const engine = await newQuickJSWASMModuleFromVariant(newVariant(VARIANT, { wasmMemory }));
+  const engine = await newQuickJSWASMModuleFromVariant(newVariant(VARIANT, { wasmMemory, wasmModule }));
   const runtime = engine.newRuntime({
     maxStackSizeBytes: STACK_BYTES,
     interruptHandler: () => overrun() !== undefined,
@@ -117,6 +122,7 @@ export async function startMachine(program: Program, onProgress = () => {}): Pro
       context.newNumber(program.maxAgents),
       context.newNumber(seed),
       context.newNumber(program.startedAt),
+      context.newNumber(program.past.agents),
     )
     .unwrap();
   const [start, settle] = [context.getProp(controls, "start"), context.getProp(controls, "settle")];

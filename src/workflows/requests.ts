@@ -1,7 +1,7 @@
 // What a script has asked for and its driver has yet to take. A script may ask for any number of things at once, and
 // they are handed over a few at a time, so that no transaction grows with it.
 import { brief, clip, count } from "../base/text.ts";
-import { SCRIPT_LIMITS, type ScriptCall, type Taken, type Turn } from "./script.ts";
+import { type Program, SCRIPT_LIMITS, type ScriptCall, type Taken, type Turn } from "./script.ts";
 
 const MAX_AT_ONCE = 64;
 const MAX_CHARS_AT_ONCE = 500_000;
@@ -12,12 +12,15 @@ const MAX_TITLE_CHARS = 60;
 class Line<Item> {
   readonly #items = new Map<number, Item>();
   readonly #sizeOf: (item: Item) => number;
-  #taken = 0;
-  length = 0;
+  #taken: number;
+  length: number;
   chars = 0;
 
-  constructor(sizeOf: (item: Item) => number) {
+  /** It begins after `past` items, which are not added. */
+  constructor(sizeOf: (item: Item) => number, past = 0) {
     this.#sizeOf = sizeOf;
+    this.#taken = past;
+    this.length = past;
   }
 
   add(item: Item): void {
@@ -57,10 +60,18 @@ class Line<Item> {
 const sizeOf = ({ name, args }: ScriptCall): number => name.length + args.length;
 
 export class Requests {
-  readonly #agents = new Line<Turn["agents"][number]>(sizeOf);
+  readonly #agents: Line<Turn["agents"][number]>;
   readonly #tools = new Line<ScriptCall>(sizeOf);
   readonly #lines = new Line<string>((line) => line.length);
-  readonly #phases = new Map<string, number>();
+  readonly #phases: Map<string, number>;
+  /** The agents that the phases had counted before this interpreter was built. */
+  readonly #counted: number;
+
+  constructor({ agents, phases }: Program["past"]) {
+    this.#agents = new Line<Turn["agents"][number]>(sizeOf, agents);
+    this.#phases = new Map(phases.map(({ title, asked }) => [title, asked]));
+    this.#counted = phases.reduce((sum, { asked }) => sum + asked, 0);
+  }
 
   /** They are kept outside the interpreter's memory, so they have a limit of their own. */
   get isTooBig(): boolean {
@@ -73,7 +84,7 @@ export class Requests {
     const id = `agent-${this.#agents.length + 1}`;
     // Policy and hooks know it by the tool that does the same.
     this.#agents.add({ id, name: "sessions_spawn", args, phase });
-    this.#phases.set(phase, (this.#phases.get(phase) ?? 0) + 1);
+    if (this.#agents.length > this.#counted) this.#phases.set(phase, (this.#phases.get(phase) ?? 0) + 1);
     return id;
   }
 

@@ -1,9 +1,12 @@
 // What runs in a script's thread. The build makes it dist/script.js.
 import { parentPort, workerData } from "node:worker_threads";
 import { startMachine } from "./machine.ts";
-import type { Exchange, Program } from "./script.ts";
+import type { Exchange, Program, Turn } from "./script.ts";
 
-const { program, beats } = workerData as { program: Program; beats: Int32Array };
-const beat = (): void => void Atomics.add(beats, 0, 1);
-const machine = await startMachine(program, beat);
-parentPort?.on("message", (exchange: Exchange) => parentPort?.postMessage(machine(exchange)));
+const beat = (): void => void Atomics.add(workerData as Int32Array, 0, 1);
+let machine: Promise<(exchange: Exchange) => Turn>;
+
+parentPort?.on("message", async (message: Program | Exchange) => {
+  if ("source" in message) machine = startMachine(message, beat);
+  else parentPort?.postMessage((await machine)(message));
+});

@@ -25,6 +25,8 @@ export interface Program {
   /** These two stand in for chance and for the clock. */
   seed: string;
   startedAt: number;
+  /** What the driver had had at the last turn, so that a replay need not tell it again. */
+  past: { agents: number; phases: Turn["phases"] };
 }
 
 /** What became of a call. The script's clock moves to `at`. */
@@ -53,7 +55,7 @@ export interface Turn {
   tools: ScriptCall[];
   lines: string[];
   /** In the order begun, each with all the agents asked for in it so far. */
-  phases: { title: string; asked: number }[];
+  phases: readonly { title: string; asked: number }[];
   /** It has tool calls or lines that did not fit. */
   hasMore: boolean;
   end?: { text: string } | { error: string };
@@ -69,11 +71,15 @@ export interface Exchange {
 export interface Interpreter {
   /** The first entry of its transcript that it has not had. */
   next: number;
+  /** How many entries a replay gives it next. */
+  page?: number;
   exchange(exchange: Exchange): Promise<Turn>;
 }
 
 /** The live interpreters of one gateway, by run. */
 export interface Interpreters {
+  /** One will be wanted soon. */
+  prepare(): void;
   /** Lends the run's interpreter, which is new if there was none. It is kept for as long as `lifetime` lasts, at most. */
   use<Value>(
     run: string,

@@ -36,15 +36,15 @@ export function workflowCall(world) {
   };
 }
 
-function interpreterFor({ source, args, maxAgents, startedAt }) {
+function interpreterFor({ source, args, maxAgents, startedAt, past }) {
   const context = createContext({}, { microtaskMode: "afterEvaluate" });
-  const requests = new Requests();
+  const requests = new Requests(past);
   let end;
   function tell(kind, name, text) {
     if (kind === "return" || kind === "throw") end ??= kind === "return" ? { text } : { error: text };
     else return kind === "log" ? requests.log(text) : requests[kind](name, text);
   }
-  context.controls = runInContext(GLOBALS, context)(tell, args, maxAgents, 1, startedAt);
+  context.controls = runInContext(GLOBALS, context)(tell, args, maxAgents, 1, startedAt, past.agents);
   // As in QuickJS, a rejection that nothing handles is no event.
   const guarded = source.replace("];", "]; all.forEach((each) => each.catch(() => {}));");
   let hasStarted = false;
@@ -64,6 +64,7 @@ function interpreterFor({ source, args, maxAgents, startedAt }) {
 export function simulatedInterpreters({ chance, note }, clock) {
   const kept = new Map();
   return {
+    prepare() {},
     async use(run, { program }, body) {
       if (kept.has(run) && chance.oneIn(4) && kept.delete(run)) note("a script was replayed");
       const interpreter = kept.get(run) ?? interpreterFor(await program());

@@ -15,7 +15,7 @@ import type { Turn } from "../../workflows/script.ts";
 import { runCalls } from "../calls/run.ts";
 import type { Next, Step, Work } from "../step.ts";
 import { readReports, spawnAgents } from "./agents.ts";
-import { takeTurn } from "./replay.ts";
+import { type TakenTurn, takeTurn } from "./replay.ts";
 import { judge, reply, speak } from "./speak.ts";
 
 const NOT_BEGUN: ScriptState = { taken: { agents: 0, tools: 0, lines: 0 }, hasMore: true, tally: NO_TALLY };
@@ -77,7 +77,7 @@ function askScript(step: Step, window: readonly Entry[], room: number): Work {
 const checkedForScript = (call: OpenCall): OpenCall =>
   neverGated(call.name) ? { ...call, fault: `A script cannot call ${call.name}. It has agent() and log().` } : call;
 
-async function storeTurn(step: Step, turn: Turn, calls: Record<"agents" | "tools", OpenCall[]>): Promise<void> {
+async function storeTurn(step: Step, turn: TakenTurn, calls: Record<"agents" | "tools", OpenCall[]>): Promise<void> {
   const { tx, session, run } = step;
   const { taken, tally } = run.script ?? NOT_BEGUN;
   const { agents, tools, hasMore, end } = turn;
@@ -94,7 +94,7 @@ async function storeTurn(step: Step, turn: Turn, calls: Record<"agents" | "tools
       tally: withAsked(tally, turn.phases),
     },
   });
-  tx.sessions.update(session, { windowFrom: session.length });
+  if (!turn.isBehind) tx.sessions.update(session, { windowFrom: session.length });
 
   for (const text of lines)
     tx.emit("subagent.message", { sessionKey: session.key, runId: run.id, kind: "progress", text });

@@ -5,8 +5,11 @@ import type { Entry } from "../../sessions/entries.ts";
 import { type Exchange, type Program, parseProgram, type Result, type Turn } from "../../workflows/script.ts";
 import type { Step } from "../step.ts";
 
-/** A page grows while its results are small, and shrinks when they are not. */
-const PAGE = { first: 16, most: 512, chars: 1_000_000 };
+/** A page grows while its results are small, up to half an allowance, and shrinks when they are not. */
+const PAGE = { first: 16, chars: 1_000_000 };
+
+/** One that `isBehind` is from the middle of a replay: the script has not had the latest results. */
+export type TakenTurn = Turn & { isBehind?: true };
 
 /** The result of an `agent()` has the rest of its report as `data`. */
 function resultsIn(entries: readonly Entry[]): Result[] {
@@ -22,24 +25,37 @@ export function takeTurn(
   window: readonly Entry[],
   { taken, room }: Omit<Exchange, "results">,
   signal: AbortSignal,
-): Promise<Turn> {
+): Promise<TakenTurn> {
   const { windowFrom, length } = session;
   // A script that picks its tasks by chance must pick the same ones when it is resumed.
   const { family: seed = run.id, maxAgents = 0 } = session.workflow ?? {};
   const range = (from: number, to: number) => read(engine, (tx) => tx.transcripts.range(session, from, to));
+  const phases = run.script?.tally.phases.map(({ title, asked }) => ({ title, asked })) ?? [];
+  const most = Math.ceil(engine.allowance / 2);
   async function program(): Promise<Program> {
     const [first] = await range(0, 1);
-    return { ...parseProgram(first?.role === "user" ? first.text : ""), maxAgents, seed, startedAt: run.createdAt };
+    const past = { agents: taken.agents, phases };
+    return {
+      ...parseProgram(first?.role === "user" ? first.text : ""),
+      maxAgents,
+      seed,
+      startedAt: run.createdAt,
+      past,
+    };
   }
 
   return engine.scripts.use(run.id, { program, signal, lifetime: engine.lifetimeOf(session) }, async (interpreter) => {
-    for (let size = PAGE.first; interpreter.next < windowFrom; ) {
+    while (interpreter.next < windowFrom) {
+      const size = Math.min(interpreter.page ?? PAGE.first, most);
       const to = Math.min(interpreter.next + size, windowFrom);
       const results = resultsIn(await range(interpreter.next, to));
-      await interpreter.exchange({ results, taken, room: 0 });
+      const { agents } = await interpreter.exchange({ results, taken, room: Math.max(room, 1) });
       interpreter.next = to;
       const chars = results.reduce((sum, { text }) => sum + text.length, 0);
-      size = chars > PAGE.chars ? Math.ceil(size / 2) : Math.min(size * 2, PAGE.most);
+      interpreter.page = chars > PAGE.chars ? Math.ceil(size / 2) : size * 2;
+      // Agents that the script has asked for again, and that never started, need not wait for a long replay's end.
+      if (agents.length > 0 && windowFrom - to > most)
+        return { agents: room > 0 ? agents : [], tools: [], lines: [], phases, hasMore: true, isBehind: true };
     }
     const results = resultsIn(window.slice(interpreter.next - windowFrom));
     interpreter.next = length;
