@@ -24,10 +24,7 @@ export class Tables {
   readonly sessions: Sessions;
   readonly runs: Runs;
   readonly requests: Requests;
-  readonly approvals: Approvals;
   readonly stops: Stops;
-  readonly schedules: Schedules;
-  readonly pairings: Pairings;
   readonly inbox: Inbox;
   readonly tasks: Tasks;
   readonly transcripts: Transcripts;
@@ -35,15 +32,15 @@ export class Tables {
   readonly events: EventLog;
   readonly ledger: Ledger;
   readonly #sql: Sql;
+  #pairings: Pairings | undefined;
+  #schedules: Schedules | undefined;
+  #approvals: Approvals | undefined;
 
   constructor(sql: Sql, cache: TranscriptCache, member?: string, memory?: RecordsInMemory) {
     this.sessions = new Sessions(sql, member, memory);
     this.runs = new Runs(sql, memory);
     this.requests = new Requests(sql, memory);
-    this.approvals = new Approvals(sql);
-    this.stops = new Stops(sql);
-    this.schedules = new Schedules(sql);
-    this.pairings = new Pairings(sql);
+    this.stops = new Stops(sql, memory);
     this.inbox = new Inbox(sql);
     this.tasks = new Tasks(sql);
     this.blobs = new Blobs(sql);
@@ -53,7 +50,19 @@ export class Tables {
     this.#sql = sql;
   }
 
-  // These keep nothing in memory, and most transactions use none of them.
+  // Most transactions use none of these.
+  get pairings(): Pairings {
+    this.#pairings ??= new Pairings(this.#sql);
+    return this.#pairings;
+  }
+  get approvals(): Approvals {
+    this.#approvals ??= new Approvals(this.#sql);
+    return this.#approvals;
+  }
+  get schedules(): Schedules {
+    this.#schedules ??= new Schedules(this.#sql);
+    return this.#schedules;
+  }
   get notes(): Notes {
     return new Notes(this.#sql);
   }
@@ -96,13 +105,13 @@ export class Tables {
       this.sessions,
       this.runs,
       this.requests,
-      this.approvals,
+      this.#approvals,
       this.stops,
-      this.schedules,
-      this.pairings,
+      this.#schedules,
+      this.#pairings,
       this.events,
       this.ledger,
     ])
-      if (table.hasChanges) await table.flush();
+      if (table?.hasChanges) await table.flush();
   }
 }

@@ -64,16 +64,23 @@ const stops: TableSpec<StopOrder> = {
   columnsOf: ({ root, movedAt }) => ({ root, moved_at: movedAt }),
 };
 
+/** Under this, memory has the trees that are known to have no stop. */
+const UNSTOPPED = "unstopped";
+
 export class Stops extends Table<StopOrder> {
+  readonly #memory: RecordsInMemory | undefined;
   #inTree: StopOrder[] | undefined;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, memory?: RecordsInMemory) {
     super(sql, stops);
+    this.#memory = memory;
   }
 
   /** For the tree that the transaction has locked. Every step asks, so it is read once. */
   async inTree(root: string): Promise<readonly StopOrder[]> {
-    this.#inTree ??= await this.where("root = ?", root);
+    if (this.#inTree) return this.#inTree;
+    this.#inTree = this.#memory?.get(UNSTOPPED, root) ? [] : await this.where("root = ?", root);
+    if (this.#inTree.length === 0) this.#memory?.set(UNSTOPPED, root, {}, root.length);
     return this.#inTree;
   }
 
@@ -84,6 +91,7 @@ export class Stops extends Table<StopOrder> {
 
   override add(order: StopOrder): StopOrder {
     this.#inTree?.push(order);
+    this.#memory?.delete(UNSTOPPED, order.root);
     return super.add(order);
   }
 
