@@ -11,6 +11,8 @@ import { GRAPH_DIR, installGraph } from "./peers.ts";
 import { PATIENCE_MS, ramify, withRig } from "./rig.ts";
 
 const AT_ONCE = 8;
+/** The agents that a workflow may have stored ahead of their start. */
+const IN_LINE = 32;
 const SCRIPT = `return (await Promise.all(Array.from({ length: args.count }, (_, n) => agent("@@n" + n)))).length + " done";`;
 
 const setUp = {
@@ -72,7 +74,7 @@ const recovery = () =>
     await rig.client.reply(MAIN, /^10000 done/, PATIENCE_MS);
     const { calls } = rig.model;
     return {
-      ms: calls.find((call) => numberOf(call) >= 9000 + 2 * AT_ONCE).at - began,
+      ms: calls.find((call) => numberOf(call) >= 9000 + AT_ONCE + IN_LINE).at - began,
       repeated: calls.length - 10_000,
     };
   });

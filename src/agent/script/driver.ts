@@ -18,6 +18,11 @@ import { readReports, spawnAgents } from "./agents.ts";
 import { type TakenTurn, takeTurn } from "./replay.ts";
 import { judge, reply, speak } from "./speak.ts";
 
+/** Behind the children at work, this many may wait as tasks, so that the next starts as one ends. */
+const MAX_IN_LINE = 32;
+/** While some are in line, results that come faster than this share a turn. */
+const TURN_MS = 20;
+
 const NOT_BEGUN: ScriptState = { taken: { agents: 0, tools: 0, lines: 0 }, hasMore: true, tally: NO_TALLY };
 
 export async function scriptDriver(step: Step): Promise<Next> {
@@ -32,7 +37,12 @@ export async function scriptDriver(step: Step): Promise<Next> {
   const active = await countActive(tx, session);
   const room = await roomFor(step, active);
   const canSpawn = room > 0 && totalOf(tally.phases).asked > taken.agents;
-  if (hasMore || canSpawn || window.some(({ role }) => role === "tool")) return askScript(step, window, room);
+  if (hasMore) return askScript(step, window, room);
+  if (canSpawn || window.some(({ role }) => role === "tool")) {
+    const spokeAt = window[0]?.role === "assistant" ? window[0].at : 0;
+    const isEarly = Math.abs(tx.now - spokeAt) < TURN_MS && active > limitsOn(tx.settings, session).maxChildrenPerAgent;
+    return isEarly ? { on: "turn", until: spokeAt + TURN_MS } : askScript(step, window, room);
+  }
   if (hadMail) return undefined;
   if (active > 0) return { on: "children", pending: active, all: false, others: [] };
   return fail(step, "its script waits for a promise that nothing will ever settle");
@@ -42,8 +52,7 @@ const fail = ({ tx, run }: Step, message: string): Promise<undefined> =>
   settle(tx, run, { status: "failed", message }).then(() => undefined);
 
 /**
- * Behind the children at work, some wait as tasks, so that the next starts as one ends. Their number grows with the
- * successes, since a script that wants only its first answer should pay for no more.
+ * The line grows with the successes, since a script that wants only its first answer should pay for no more.
  * An agent past a budget is refused only once none is at work, since the refusal may end the script and them with it.
  */
 async function roomFor({ tx, session, run }: Step, active: number): Promise<number> {
@@ -52,7 +61,7 @@ async function roomFor({ tx, session, run }: Step, active: number): Promise<numb
   const left = Math.min(granted, budgetOf(tx.settings, request).maxSubagents - request.subagents);
   const { maxChildrenPerAgent: cap } = limitsOn(tx.settings, session);
   const { completed, reused } = totalOf(run.script?.tally.phases ?? []);
-  const free = cap + Math.min(cap, completed - reused) - active;
+  const free = cap + Math.min(MAX_IN_LINE, completed - reused) - active;
   return Math.min(free, left <= 0 && active === 0 ? Infinity : left);
 }
 

@@ -139,7 +139,7 @@ export interface Report extends Excerpt {
 /** Why a run is out of its slot. It comes back at `until`, if nothing has woken it sooner. */
 export type Wait = { until?: number } & (
   | ChildrenWait
-  | { on: "approval" | "answer" | "retry" }
+  | { on: "approval" | "answer" | "retry" | "turn" }
   | { on: "hold"; models: readonly string[]; cause: string; nextTryAt: number }
 );
 

@@ -19,6 +19,8 @@ export async function openSqlite(stateDir: string, report: Migrating["report"] =
   try {
     db = openPrivate(file);
     db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA busy_timeout = 5000");
+    // Steps rewrite the same pages, and a checkpoint copies each only once. This is a log of 16 MB.
+    db.exec("PRAGMA wal_autocheckpoint = 4000");
     const { ino } = statSync(file);
     // SQLite would go on writing to a file that has been deleted, and all of that would be gone at the next start.
     const isInPlace = (): boolean => statSync(file, { throwIfNoEntry: false })?.ino === ino;
