@@ -19,7 +19,7 @@ export const systemClock: Clock = {
   random: () => Math.random(),
   // Version 7, which begins with the time: rows made together lie together in an index, so a commit writes few pages.
   uuid() {
-    const time = Date.now().toString(16).padStart(12, "0");
+    const time = BigInt(Date.now()).toString(16).padStart(12, "0");
     return `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`;
   },
   after(ms, callback) {

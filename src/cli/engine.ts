@@ -22,6 +22,7 @@ export function compileForSteps(): void {
   // A function gets plain machine code and its caches at its first call.
   setFlagsFromString("--always-sparkplug");
   setFlagsFromString("--no-lazy-feedback-allocation");
-  // Optimising takes more time than it saves, except in code that is really hot.
-  setFlagsFromString("--interrupt-budget=70000");
+  // Under load, hundreds of functions are hot, and the optimiser competes for a core. It starts early and does little.
+  setFlagsFromString("--interrupt-budget=30000");
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=200");
 }

@@ -7,10 +7,11 @@ import { isObject } from "../../config/file/tree.ts";
 import { trayOf } from "../../runs/tree/kinds.ts";
 import { decline, take } from "../../runs/tree/mail.ts";
 import { countEnding } from "../../runs/tree/settle.ts";
-import { countGranted, spawn } from "../../runs/tree/spawn.ts";
+import { checkTotals, countGranted, spawn } from "../../runs/tree/spawn.ts";
 import { findChild } from "../../runs/views/targets.ts";
 import type { Json } from "../../sessions/entries.ts";
-import type { OpenCall, Report } from "../../store/records/run.ts";
+import type { Task } from "../../store/records/mail.ts";
+import type { OpenCall, Parent, Report } from "../../store/records/run.ts";
 import { StoreError } from "../../store/store.ts";
 import { parseArgs } from "../../tools/arguments.ts";
 import { argumentsOf } from "../../tools/resolve/resolve.ts";
@@ -28,6 +29,7 @@ const MAX_CAUSE_CHARS = 1000;
 const REPORTS_TO_PASS_UP = 5;
 
 type Asked = Turn["agents"][number];
+type Origin = NonNullable<Parent["call"]>;
 
 /** A child's run is named for the call that asked for it. */
 const runIdFor = ({ run }: Step, call: string): string => `${run.id}.${call}`;
@@ -76,6 +78,10 @@ export async function spawnAgents(
   agents: readonly Asked[],
   calls: readonly OpenCall[],
 ): Promise<void> {
+  const { tx, session, run } = step;
+  const { maxAgents = 0 } = session.workflow ?? {};
+  const left = maxAgents - (await countGranted(tx, session));
+  const tasks: Task[] = [];
   const toolset = toolsetOf(step, answer.model);
   const around = {
     ...step,
@@ -87,56 +93,47 @@ export async function spawnAgents(
   for (const [index, asked] of agents.entries()) {
     const call = { ...asked, ...calls[index] };
     try {
-      const [action] = planCalls([call], toolset, step.tx.now);
+      const [action] = planCalls([call], toolset, tx.now);
       if (action?.do === "answer") throw new Refusal(action.result.text);
-      await spawnOrReuse(step, asked, parseArgs(spawnSchema, argumentsOf(call)), { ...around, call });
+      const wanted = parseArgs(spawnSchema, argumentsOf(call));
+      if (wanted.fork || wanted.thread) throw new Refusal("A workflow's agents cannot have fork or thread.");
+      const origin = await originOf(step, asked, wanted);
+      if (await reuse(step, asked, origin)) continue;
+      if (tasks.length >= left)
+        throw new Refusal(`This workflow may start ${count(maxAgents, "agent")}. Resume it with a higher maxAgents.`);
+      const task = await taskFor(wanted, { ...around, call }, runIdFor(step, asked.id));
+      await checkTotals(tx, session, run, 1, tasks.length);
+      tasks.push({ ...task, parent: { ...task.parent, call: origin } });
     } catch (error) {
       if (!(error instanceof Refusal) || error instanceof StoreError) throw error;
-      countEnding(step.tx, step.run, { phase: asked.phase, status: "failed", name: asked.id, cause: error.message });
+      countEnding(tx, run, { phase: asked.phase, status: "failed", name: asked.id, cause: error.message });
       await addResult(step, asked.id, error.message, true);
     }
   }
+  if (tasks.length > 0) await spawn(tx, session, run, tasks, true);
 }
 
-async function spawnOrReuse(
-  step: Step,
-  { id, phase }: Asked,
-  wanted: SpawnRequest & { thread?: boolean },
-  context: TreeCall,
-): Promise<void> {
+/** Says whether a workflow that this one resumes had such a child, whose report the script then gets. */
+async function reuse(step: Step, { id }: Asked, { phase, signature, generation }: Origin): Promise<boolean> {
   const { tx, session, run } = step;
-  assert(session.workflow, "a script drives only a workflow");
-  const { family, generation, maxAgents } = session.workflow;
-  if (wanted.fork || wanted.thread) throw new Refusal("A workflow's agents cannot have fork or thread.");
-  const signature = await signatureOf(step, wanted);
-
-  const earlier = family === run.id ? undefined : await tx.runs.reusable(signature, generation);
+  const earlier = session.workflow?.family === run.id ? undefined : await tx.runs.reusable(signature, generation);
   const { parent } = earlier?.purpose ?? {};
-  if (earlier?.end?.report && parent?.call) {
-    const { report } = earlier.end;
-    tx.runs.change(earlier, "purpose", { parent: { ...parent, call: { ...parent.call, generation } } });
-    countEnding(tx, run, { phase, status: "completed", name: report.handle, isReused: true });
-    // Its handle means another child here.
-    return addReport(step, id, { ...report, handle: report.sessionKey });
-  }
-
-  if ((await countGranted(tx, session)) >= maxAgents)
-    throw new Refusal(`This workflow may start ${count(maxAgents, "agent")}. Resume it with a higher maxAgents.`);
-  const task = await taskFor(wanted, context, runIdFor(step, id));
-  await spawn(
-    tx,
-    session,
-    run,
-    [{ ...task, parent: { ...task.parent, call: { phase, signature, generation } } }],
-    true,
-  );
+  if (!earlier?.end?.report || !parent?.call) return false;
+  const { report } = earlier.end;
+  tx.runs.change(earlier, "purpose", { parent: { ...parent, call: { ...parent.call, generation } } });
+  countEnding(tx, run, { phase, status: "completed", name: report.handle, isReused: true });
+  // Its handle means another child here.
+  await addReport(step, id, { ...report, handle: report.sessionKey });
+  return true;
 }
 
-/** The order of options does not count, nor the name by which another child goes. */
-async function signatureOf({ tx, session }: Step, wanted: SpawnRequest): Promise<string> {
+/** In a signature the order of options does not count, nor the name by which another child goes. */
+async function originOf({ tx, session }: Step, { phase }: Asked, wanted: SpawnRequest): Promise<Origin> {
+  assert(session.workflow, "a script drives only a workflow");
+  const { family, generation } = session.workflow;
   const workspaceOf = wanted.workspaceOf && (await findChild(tx, session, wanted.workspaceOf)).key;
   const sorted = (_: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  const canonical = JSON.stringify([session.workflow?.family, { ...wanted, workspaceOf }], sorted);
-  return createHash("sha256").update(canonical).digest("base64url").slice(0, 27);
+  const canonical = JSON.stringify([family, { ...wanted, workspaceOf }], sorted);
+  return { phase, signature: createHash("sha256").update(canonical).digest("base64url").slice(0, 27), generation };
 }

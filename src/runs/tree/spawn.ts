@@ -32,6 +32,24 @@ export function checkChildCap(tx: Tx, parent: Session, active: number): void {
   );
 }
 
+/** Refuses `more` sub-agents if they are past a total. `pending` are those that are about to be spawned with them. */
+export async function checkTotals(tx: Tx, parent: Session, run: Run, more: number, pending = 0): Promise<void> {
+  const check = (key: string, whose: string, used: number, limit: number): void => {
+    if (used + pending + more <= limit) return;
+    throw new Refusal(
+      `Refused: ${whose} has used ${used + pending} of its ${count(limit, "sub-agent")} (${key}). Do the rest yourself.`,
+      "LIMIT",
+    );
+  };
+  const { maxTotalPerSession } = limitsOf(tx, parent);
+  if (maxTotalPerSession !== undefined) {
+    const granted = (await countGranted(tx, parent)) - parent.spawnedBeforeReset;
+    check("maxTotalPerSession", "this session", granted, maxTotalPerSession);
+  }
+  const request = await tx.requests.get(run.request);
+  check("maxSubagents", "this message", request.subagents, budgetOf(tx.settings, request).maxSubagents);
+}
+
 /** Grants all of `tasks` or none. Past the child cap they wait their turn if `mayQueue`, and are refused if not. */
 export async function spawn(
   tx: Tx,
@@ -40,23 +58,11 @@ export async function spawn(
   tasks: readonly Task[],
   mayQueue: boolean,
 ): Promise<Session[]> {
-  const { maxChildrenPerAgent, maxTotalPerSession } = limitsOf(tx, parent);
+  const { maxChildrenPerAgent } = limitsOf(tx, parent);
   const active = await countActive(tx, parent);
   if (!mayQueue) checkChildCap(tx, parent, active);
-
-  const checkTotal = (key: string, whose: string, used: number, limit: number): void => {
-    if (used + tasks.length <= limit) return;
-    throw new Refusal(
-      `Refused: ${whose} has used ${used} of its ${count(limit, "sub-agent")} (${key}). Do the rest yourself.`,
-      "LIMIT",
-    );
-  };
-  if (maxTotalPerSession !== undefined) {
-    const granted = (await countGranted(tx, parent)) - parent.spawnedBeforeReset;
-    checkTotal("maxTotalPerSession", "this session", granted, maxTotalPerSession);
-  }
+  await checkTotals(tx, parent, run, tasks.length);
   const request = await tx.requests.get(run.request);
-  checkTotal("maxSubagents", "this message", request.subagents, budgetOf(tx.settings, request).maxSubagents);
   tx.requests.update(request, { subagents: request.subagents + tasks.length });
 
   const started: Session[] = [];

@@ -12,14 +12,18 @@ const NUMBERING = /^(INSERT .*) RETURNING (seq|1)$/s;
 
 type Statement = (parameters: Value[]) => unknown[];
 
-function prepare(db: DatabaseSyncInstance, text: string): Statement {
+function prepare(db: DatabaseSyncInstance, text: string, onWrite: () => void): Statement {
   const [, insert] = NUMBERING.exec(text) ?? [];
   const statement = db.prepare(insert ?? text);
-  if (!insert) return (parameters) => statement.all(...parameters);
-  // RETURNING builds a temporary table, which costs more than the insert. Its rows are numbered one after another.
+  if (text.startsWith("SELECT")) return (parameters) => statement.all(...parameters);
   return (parameters) => {
+    onWrite();
+    if (!insert) return statement.all(...parameters);
+    // RETURNING builds a temporary table, which costs more than the insert. Its rows are numbered one after another.
     const { changes, lastInsertRowid } = statement.run(...parameters);
-    return Array.from({ length: changes }, (_, index) => ({ seq: Number(lastInsertRowid) - changes + 1 + index }));
+    const rows = [];
+    for (let back = Number(changes) - 1; back >= 0; back--) rows.push({ seq: Number(lastInsertRowid) - back });
+    return rows;
   };
 }
 
@@ -30,10 +34,9 @@ export function sqlOn(db: DatabaseSyncInstance, onWrite: () => void): Sql {
     try {
       let statement = statements.get(text);
       if (!statement) {
-        statement = prepare(db, text);
+        statement = prepare(db, text, onWrite);
         statements.set(text, statement);
       }
-      if (!text.startsWith("SELECT")) onWrite();
       return statement(parameters) as Row[];
     } catch (error) {
       const cause = messageOf(error);
