@@ -55,8 +55,8 @@ const parts = {
   crowded: alone(crowded),
   isolation: alone(isolation),
   growth: alone(growth),
-  workflows: alone(workflows, 1),
-  graph: alone(graph, 1),
+  workflows: alone(workflows),
+  graph: alone(graph),
   history: alone(history, 1),
   ledger: alone(ledger, 1),
 };

@@ -45,8 +45,13 @@ export const graph = () =>
     const pairs = await repeat(4, async (index) => [await timeOf(rig, `w${index}`, 1000), await onPeer()]).finally(() =>
       peer.kill(),
     );
-    const [ours, theirs] = [0, 1].map((side) => median(pairs.slice(1).map((pair) => pair[side])));
-    return { "1,000 agents, ms": ours, "The same on LangGraph, ms": theirs, "ramify / LangGraph": ours / theirs };
+    const over = (figure) => median(pairs.slice(1).map(figure));
+    return {
+      "1,000 agents, ms": over(([ours]) => ours),
+      "The same on LangGraph, ms": over(([, theirs]) => theirs),
+      "ramify / LangGraph": over(([ours, theirs]) => ours / theirs),
+      "The same, in each one's first run": pairs[0][0] / pairs[0][1],
+    };
   });
 
 /** Each size has a gateway of its own. */
