@@ -25,4 +25,6 @@ export function compileForSteps(): void {
   // Under load, hundreds of functions are hot, and the optimiser competes for a core. It starts early and does little.
   setFlagsFromString("--interrupt-budget=30000");
   setFlagsFromString("--max-inlined-bytecode-size-cumulative=200");
+  // Optimising a workflow's interpreter takes longer than most scripts work in all.
+  setFlagsFromString("--wasm-tiering-budget=1000000000");
 }

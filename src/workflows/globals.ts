@@ -10,13 +10,15 @@ export const GLOBALS = `(function (tell, args, maxAgents, seed, now, pastAgents)
   const text = (value) => (typeof value === "string" ? value : stringify(value) ?? String(value));
   const isOptions = (value) => typeof value === "object" && !Array.isArray(value);
 
-  // The error is made by the caller, so that a rejection names the line that asked.
+  // A rejection names the line that asked. Finding that is slow, so an agent's is stored, and a replay does without.
   let replayed = 0;
-  const ask = (kind, name, values, error) =>
+  const ask = (kind, name, values) =>
     new Promise((resolve, reject) => {
       const json = stringify(values);
       const isPast = kind === "agent" && replayed < pastAgents && !(json?.length > ${SCRIPT_LIMITS.chars});
-      open.set(isPast ? "agent-" + ++replayed : tell(kind, name, json), { resolve, reject, error });
+      const stack = isPast ? "" : new Error().stack;
+      const id = isPast ? "agent-" + ++replayed : tell(kind, name, json, stack);
+      open.set(id, { resolve, reject, stack: kind === "tool" && stack });
     });
 
   let current = "";
@@ -27,12 +29,12 @@ export const GLOBALS = `(function (tell, args, maxAgents, seed, now, pastAgents)
       if (typeof task !== "string" || !isOptions(options ?? {}))
         throw new TypeError("agent() takes a task, which is a string, and an object of options");
       const { phase = current, ...rest } = options ?? {};
-      return ask("agent", text(phase), { ...rest, task }, new Error());
+      return ask("agent", text(phase), { ...rest, task });
     },
     tool(name, values) {
       if (typeof name !== "string" || !isOptions(values ?? {}))
         throw new TypeError("tool() takes a tool's name, and an object of arguments");
-      return ask("tool", name, values ?? {}, new Error());
+      return ask("tool", name, values ?? {});
     },
     phase: (title) => void tell("phase", (current = text(title)), ""),
     log: (...values) => void tell("log", "", values.map(text).join(" ")),
@@ -60,12 +62,15 @@ export const GLOBALS = `(function (tell, args, maxAgents, seed, now, pastAgents)
         .then((value) => tell("return", "", value === undefined ? "" : text(value)))
         .catch((error) => tell("throw", String(error?.stack), error instanceof Error ? String(error) : text(error))),
     settle(json) {
-      const { id, at, text, isError, report } = parse(json);
+      const { id, at, text, isError, report, line } = parse(json);
       const call = open.get(id);
       if (!call) throw new Error("the script took another course when it was replayed");
       open.delete(id);
       now = Math.max(now, at);
-      if (isError) return call.reject(Object.assign(call.error, { message: text, handle: report?.handle }));
+      if (isError) {
+        const stack = call.stack || (line ? "    at script:" + line : "");
+        return call.reject(Object.assign(new Error(text), { stack, handle: report?.handle }));
+      }
       if (!report) return call.resolve(text);
       const { isJson, ...facts } = report;
       call.resolve({ text, value: isJson ? parse(text) : undefined, ...facts });

@@ -15,7 +15,7 @@ import { messageOf } from "../base/errors.ts";
 import { brief, count } from "../base/text.ts";
 import { GLOBALS } from "./globals.ts";
 import { Requests } from "./requests.ts";
-import { type Exchange, type Program, SCRIPT_LIMITS, TOO_SLOW, type Turn } from "./script.ts";
+import { type Exchange, lineIn, type Program, SCRIPT_LIMITS, TOO_SLOW, type Turn } from "./script.ts";
 
 /** The package's types describe its CommonJS form. */
 const VARIANT = variant as unknown as QuickJSSyncVariant;
@@ -30,7 +30,7 @@ const MAX_ERROR_CHARS = 1000;
 const TOO_BIG = `it took more than ${SCRIPT_LIMITS.memoryMb} MB of memory, which is the limit`;
 
 const located = (message: string, stack: unknown): string => {
-  const line = /\bscript:(\d+)/.exec(String(stack))?.[1];
+  const line = lineIn(stack);
   return `${line ? `line ${line}: ` : ""}${brief(message, MAX_ERROR_CHARS)}`;
 };
 
@@ -64,12 +64,13 @@ export async function startMachine(program: Program, onProgress = () => {}): Pro
   });
   const context = runtime.newContext();
 
-  function hear(kind: string, name: string, text: string): string | undefined {
+  function hear(kind: string, name: string, text: string, stack: string): string | undefined {
     if (text.length > SCRIPT_LIMITS.chars && kind !== "log" && kind !== "throw")
       throw new RangeError(
         `${count(text.length, "character")} are too many; ${count(SCRIPT_LIMITS.chars, "is", "are")} allowed`,
       );
-    if (kind === "agent" || kind === "tool") return requests[kind](name, text);
+    if (kind === "agent") return requests.agent(name, text, stack);
+    if (kind === "tool") return requests.tool(name, text);
     if (kind === "phase") requests.phase(name);
     if (kind === "log") requests.log(text);
     if (kind === "return") end ??= { text };
@@ -108,8 +109,8 @@ export async function startMachine(program: Program, onProgress = () => {}): Pro
   }
 
   const tell = context.newFunction("tell", (...texts) => {
-    const [kind = "", name = "", text = ""] = texts.map((each) => context.getString(each));
-    const id = hear(kind, name, text);
+    const [kind = "", name = "", text = "", stack = ""] = texts.map((each) => context.getString(each));
+    const id = hear(kind, name, text, stack);
     return id === undefined ? undefined : context.newString(id);
   });
   const seed = createHash("sha256").update(program.seed).digest().readInt32BE();

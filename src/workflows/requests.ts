@@ -1,7 +1,7 @@
 // What a script has asked for and its driver has yet to take. A script may ask for any number of things at once, and
 // they are handed over a few at a time, so that no transaction grows with it.
 import { brief, clip, count } from "../base/text.ts";
-import { type Program, SCRIPT_LIMITS, type ScriptCall, type Taken, type Turn } from "./script.ts";
+import { AT_LINE, lineIn, type Program, SCRIPT_LIMITS, type ScriptCall, type Taken, type Turn } from "./script.ts";
 
 const MAX_AT_ONCE = 64;
 const MAX_CHARS_AT_ONCE = 500_000;
@@ -79,11 +79,12 @@ export class Requests {
   }
 
   /** Gives the call's id, as `tool` does. */
-  agent(title: string, args: string): string {
+  agent(title: string, args: string, stack: string): string {
+    const line = lineIn(stack);
     const phase = this.phase(title);
     const id = `agent-${this.#agents.length + 1}`;
     // Policy and hooks know it by the tool that does the same.
-    this.#agents.add({ id, name: "sessions_spawn", args, phase });
+    this.#agents.add({ id: line ? id + AT_LINE + line : id, name: "sessions_spawn", args, phase });
     if (this.#agents.length > this.#counted) this.#phases.set(phase, (this.#phases.get(phase) ?? 0) + 1);
     return id;
   }

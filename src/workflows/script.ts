@@ -37,7 +37,14 @@ export interface Result {
   isError?: boolean;
   /** For an agent: all of its report but the text. */
   report?: Json;
+  /** For an agent: the line that asked for it. */
+  line?: string;
 }
+
+export const lineIn = (stack: unknown): string | undefined => /\bscript:(\d+)/.exec(String(stack))?.[1];
+
+/** In the id under which an agent's call is stored, this comes between the script's own id for it and its line. */
+export const AT_LINE = "-line-";
 
 /** How many of each the driver has had from the script. Each kind is handed over in the order asked. */
 export type Taken = ScriptState["taken"];

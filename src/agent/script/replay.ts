@@ -2,7 +2,7 @@
 // a new one is given them all.
 import { read } from "../../runs/tx.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import { type Exchange, type Program, parseProgram, type Result, type Turn } from "../../workflows/script.ts";
+import { AT_LINE, type Exchange, type Program, parseProgram, type Result, type Turn } from "../../workflows/script.ts";
 import type { Step } from "../step.ts";
 
 /** A page grows while its results are small, up to half an allowance, and shrinks when they are not. */
@@ -15,8 +15,9 @@ export type TakenTurn = Turn & { isBehind?: true };
 function resultsIn(entries: readonly Entry[]): Result[] {
   return entries.flatMap((entry): Result[] => {
     if (entry.role !== "tool") return [];
-    const { callId: id, at, text, isError, data } = entry;
-    return [{ id, at, text, isError, report: id.startsWith("agent") ? data : undefined }];
+    const { callId, at, text, isError, data } = entry;
+    const [id = callId, line] = callId.split(AT_LINE);
+    return [{ id, at, text, isError, line, report: id.startsWith("agent") ? data : undefined }];
   });
 }
 
