@@ -49,7 +49,7 @@ async function serve({ config }: { config?: string }): Promise<void> {
     onOutdated: () => exit(1),
   });
 
-  compileForSteps();
+  compileForSteps(host.bus);
 
   function exit(status: number): void {
     setTimeout(process.exit, EXIT_WITHIN_MS, status);
