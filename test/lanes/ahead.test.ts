@@ -2,7 +2,7 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, it, onTestFinished } from "vitest";
 import { onEvent } from "../../src/runs/bus.ts";
 import { databaseFile } from "../../src/store/sqlite/open.ts";
-import { gateway, MAIN, say } from "../support/gateway.ts";
+import { gateway, MAIN, say, steps, subagents, use } from "../support/gateway.ts";
 
 /** Sends a message, and gives its run's state on disk just after the commit that queued it. */
 async function stateWhenQueued({ host, client }) {
@@ -25,4 +25,24 @@ it("claims a run in the commit that wakes it, unless a crash there could come ba
   await run.restart();
   expect(await stateWhenQueued(run), "one that is inherited").toBe("queued");
   expect(await stateWhenQueued(run)).toBe("running");
+});
+
+it("gives a slot to the next run in the commit that ends the last", async () => {
+  const { host, client } = await gateway({
+    config: subagents({ maxConcurrent: 1 }),
+    script: steps({
+      m: [use("delegate_many", { tasks: [{ task: "@@a" }, { task: "@@b" }] }), say("Done.")],
+      a: [say("A.")],
+      b: [say("B.")],
+    }),
+  });
+  const db = new DatabaseSync(databaseFile(host.settings.current().stateDir), { readOnly: true });
+  onTestFinished(() => db.close());
+  const atWork = [];
+  onEvent(host.bus, ({ event }) => {
+    const query = "SELECT count(*) AS n FROM runs WHERE parent IS NOT NULL AND held = 1";
+    if (event === "subagent.completed") atWork.push(db.prepare(query).get().n);
+  });
+  await client.finish(MAIN, "@@m");
+  expect(atWork).toEqual([1, 0]);
 });

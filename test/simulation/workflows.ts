@@ -18,7 +18,7 @@ export function workflowCall(world) {
   const { chance, name } = world;
   const earlier = latestWorkflow(world);
   const isResumed = earlier && !chance.oneIn(4);
-  const fresh = Array.from({ length: 1 + chance.below(3) }, () => [name("task"), name("task")]);
+  const fresh = Array.from({ length: 1 + chance.below(chance.pick([3, 3, 12])) }, () => [name("task"), name("task")]);
   const items = isResumed ? [...world.workflowTasks].reverse() : fresh;
   world.workflowTasks = items;
   const stages = items.map(([first, second]) =>

@@ -41,3 +41,10 @@ it("gives a script nothing of its host", async () => {
   const script = `return [typeof process, typeof require, typeof fetch, typeof setTimeout, agent.constructor("return typeof process")()];`;
   expect(JSON.parse((await run.conduct(script)).text)).toEqual(Array(5).fill("undefined"));
 });
+
+it("leaves nothing of one script to the next", async () => {
+  const run = await conducting();
+  await run.conduct('globalThis.left = 1; Array.prototype.map = null; await agent("@@a");');
+  const report = await run.conduct('return [typeof left, typeof [].map, (await agent("@@b")).text].join();');
+  expect(report).toMatchObject({ text: "undefined,function,did b", agents: expect.stringMatching(/^1 agent: /) });
+});

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { called, times } from "../e2e/scene.ts";
 import { hang, latch, MAIN, say, steps, subagents, until, use } from "../support/gateway.ts";
-import { conducting, echo, FAIL, many } from "./conduct.ts";
+import { conducting, echo, FAIL, many, numberOf } from "./conduct.ts";
 
 describe("after kill -9", () => {
   it("goes on with the same order, time and chance, and repeats no child, line or effect", async () => {
@@ -34,6 +34,28 @@ describe("after kill -9", () => {
     const { key } = (await run.client.subagents()).find(({ isWorkflow }) => isWorkflow);
     expect(times(JSON.stringify(await run.client.history(key)), "b is done")).toBe(1);
   });
+
+  it("loses no result and no count in a long replay, and still knows the line of an earlier failure", async () => {
+    let isRestarted = false;
+    const run = await conducting({
+      config: subagents({ maxChildrenPerAgent: 4 }),
+      child: (call) => (numberOf(call) === 3 ? FAIL : numberOf(call) < 700 || isRestarted ? echo(call) : hang),
+    });
+    const { runId } = await run.send(`phase("All");
+      ${many(900, "allSettled")}
+      log(all.every(({ value }, n) => n === 3 || value.text === "did n" + n));
+      throw all[3].reason;`);
+    await until("the 700th", () => run.children().length === 704);
+    isRestarted = true;
+    await run.restart();
+    await run.client.request("agent.wait", { runId, timeoutMs: 20_000 });
+    const [, , , answer] = await run.client.history(MAIN);
+    const report = JSON.parse(answer.content[0].text);
+    expect(report.statusMessage).toMatch(/line 2: .*zorp/);
+    expect(report.agents).toMatch(/^900 agents: 899 completed, 1 failed, 0 cancelled/);
+    expect(run.client.events("subagent.message")).toMatchObject([{ text: "true" }]);
+    expect(run.children()).toHaveLength(904);
+  }, 60_000);
 });
 
 it("starts no agent into a spent quota, and each goes on from its last step", async () => {

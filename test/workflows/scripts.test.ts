@@ -91,6 +91,23 @@ describe("the report", () => {
     await until("no open call", () => run.model.open().length === 0);
   });
 
+  it("starts none of those in line after a failure that ends the script, and takes them off the budget", async () => {
+    const run = await conducting({
+      config: merge(subagents({ maxChildrenPerAgent: 1 }), defaults({ budget: { maxSubagents: 30 } })),
+      script: steps({
+        t: [
+          use("workflow", { script: many(29) }),
+          use("workflow", { script: "return maxAgents;" }),
+          ({ last }) => say(last),
+        ],
+        ...Object.fromEntries(Array.from({ length: 29 }, (_, n) => [`n${n}`, [n === 12 ? FAIL : say("ok")]])),
+      }),
+    });
+    const second = await run.conduct({});
+    expect(run.children()).toHaveLength(13);
+    expect(second.text).toBe(`${30 - 13 - 2}`);
+  });
+
   it("counts as failed a child that ran out of steps", async () => {
     const run = await conducting({
       config: subagents({ maxSteps: 2 }),
@@ -192,6 +209,13 @@ describe("bounds", () => {
     const run = await conducting({ separate: false, config: { tools: { ask: ["workflow"] } } });
     await run.send("return 1;");
     expect((await run.client.event("approval.requested")).tool).toBe("workflow");
+  });
+
+  it("counts the agents in line against maxAgents", async () => {
+    const run = await conducting({ config: subagents({ maxChildrenPerAgent: 2 }) });
+    const report = await run.conduct({ script: many(40, "allSettled"), maxAgents: 35 });
+    expect(report.agents).toMatch(/^40 agents: 35 completed, 5 failed.*may start 35 agents/);
+    expect(run.children()).toHaveLength(35);
   });
 
   it("lets those at work finish before it refuses an agent past the budget", async () => {
