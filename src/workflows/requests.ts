@@ -128,6 +128,7 @@ export class Requests {
       lines,
       phases: [...this.#phases].map(([title, asked]) => ({ title, asked })),
       hasMore,
+      wantsNoAgents: end !== undefined,
       end: hasMore || tools.length > 0 ? undefined : end,
     };
   }

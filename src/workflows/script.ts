@@ -65,6 +65,8 @@ export interface Turn {
   phases: readonly { title: string; asked: number }[];
   /** It has tool calls or lines that did not fit. */
   hasMore: boolean;
+  /** It has returned or failed. Its `end` comes once its tool calls and lines are taken. */
+  wantsNoAgents?: boolean;
   end?: { text: string } | { error: string };
 }
 

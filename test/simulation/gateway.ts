@@ -64,6 +64,7 @@ export function boot(world, memory = new RecordsInMemory()) {
   };
 
   const limits = new ModelLimits(clock);
+  const transcripts = transcriptCache();
 
   /** A node that loses its leases aborts its work. Here that reaches only the calls that wait behind a limit. */
   function withLeases(attempt) {
@@ -115,7 +116,7 @@ export function boot(world, memory = new RecordsInMemory()) {
         redactContent: (text) => text,
         onToolCall: world.hasHook ? () => chance.pick([undefined, undefined, "allow", "ask", "deny"]) : undefined,
         bus: { publish, subscribe: bus.subscribe },
-        transcripts: transcriptCache(),
+        transcripts,
         replies: new Map(),
         windowOf: (model) => model.contextWindow,
         callModel: scriptedModel(world, clock),
@@ -146,6 +147,7 @@ export function boot(world, memory = new RecordsInMemory()) {
   }
 
   Object.assign(gateway, {
+    transcripts,
     hear: bus.publish,
     crash: die,
     async shutDown() {
@@ -162,6 +164,12 @@ export function boot(world, memory = new RecordsInMemory()) {
     async beReplaced() {
       gateway.isUp = false;
       await lanes.close();
+      // A cluster's node caches only entries that are committed. A lone gateway's need not be, since it is the one writer.
+      memory.clear = () => {
+        RecordsInMemory.prototype.clear.call(memory);
+        for (const each of world.gateways) each.transcripts.clear();
+      };
+      transcripts.clear();
       boot(world, memory);
     },
   });

@@ -45,6 +45,8 @@ export function nothingLostToProvider(world, { requests, events }, { ended, writ
     const [, model] = new RegExp(`(\\S+): ${PUSHBACK.source}`).exec(outcome.message) ?? [];
     // Faults that only this request met are the model's own, and are scripted apart.
     if (!model || !ledger.times(answered(model, request)) || world.failsAtRandom) continue;
+    // A script may throw its child's cause, which was judged when that child ended.
+    if (outcome.message.startsWith("its script failed")) continue;
     // Refused before and after a time in which others were answered, a request is taken to be at fault itself.
     if (outcome.message.includes("is down") && ledger.times(`spells ${id}`) > 1) continue;
     const { route } = ledger.last.requests.get(request);

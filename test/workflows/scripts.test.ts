@@ -108,6 +108,24 @@ describe("the report", () => {
     expect(second.text).toBe(`${30 - 13 - 2}`);
   });
 
+  it("starts none of those in line while the last tool call of a script that has returned waits", async () => {
+    const asked = latch();
+    const run = await conducting({
+      config: merge(subagents({ maxChildrenPerAgent: 1 }), { tools: { ask: ["write"] } }),
+      child: (call) => (numberOf(call) < 10 ? echo(call) : asked.then(() => echo(call))),
+    });
+    const sent = await run.send(`const all = Array.from({ length: 30 }, (_, n) => agent("@@n" + n));
+      await all[9];
+      tool("write", { path: "last.txt", content: "x" });`);
+    const { id } = await run.client.event("approval.requested");
+    asked.open();
+    await run.client.event("subagent.completed", ({ text }) => text === "did n10");
+    await run.client.ask(MAIN, `/approve ${id}`);
+    expect((await run.resultOf(sent)).agents).toBe(
+      "30 agents: 11 completed, 0 failed, 19 cancelled (19 never started).",
+    );
+  });
+
   it("counts as failed a child that ran out of steps", async () => {
     const run = await conducting({
       config: subagents({ maxSteps: 2 }),

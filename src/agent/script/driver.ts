@@ -6,7 +6,7 @@ import { neverGated } from "../../policy/tools.ts";
 import { budgetOf } from "../../runs/requests/budget.ts";
 import { limitsOn } from "../../runs/tree/settings-of.ts";
 import { settle } from "../../runs/tree/settle.ts";
-import { countActive, countGranted, startWaiting } from "../../runs/tree/spawn.ts";
+import { countActive, countGranted, dropWaiting, startWaiting } from "../../runs/tree/spawn.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import { hasGivenUp, MAX_FAILURES_IN_A_ROW, NO_TALLY, totalOf, withAsked } from "../../sessions/tally.ts";
 import type { OpenCall, ScriptState } from "../../store/records/run.ts";
@@ -15,7 +15,7 @@ import type { Turn } from "../../workflows/script.ts";
 import { runCalls } from "../calls/run.ts";
 import type { Next, Step, Work } from "../step.ts";
 import { readReports, spawnAgents } from "./agents.ts";
-import { type TakenTurn, takeTurn } from "./replay.ts";
+import { type TakenTurn, type Terms, takeTurn } from "./replay.ts";
 import { judge, reply, speak } from "./speak.ts";
 
 /** Behind the children at work, this many may wait as tasks, so that the next starts as one ends. */
@@ -37,11 +37,14 @@ export async function scriptDriver(step: Step): Promise<Next> {
   const active = await countActive(tx, session);
   const room = await roomFor(step, active);
   const canSpawn = room > 0 && totalOf(tally.phases).asked > taken.agents;
-  if (hasMore) return askScript(step, window, room);
+  // A failure that it has not heard of may end the script, and so may the refusals that come once none is at work.
+  const mayBeBehind = active > 0 && !window.some((entry) => entry.role === "tool" && entry.isError);
+  const turn = askScript(step, window, { taken, room, mayBeBehind });
+  if (hasMore) return turn;
   if (canSpawn || window.some(({ role }) => role === "tool")) {
     const spokeAt = window[0]?.role === "assistant" ? window[0].at : 0;
     const isEarly = Math.abs(tx.now - spokeAt) < TURN_MS && active > limitsOn(tx.settings, session).maxChildrenPerAgent;
-    return isEarly ? { on: "turn", until: spokeAt + TURN_MS } : askScript(step, window, room);
+    return isEarly ? { on: "turn", until: spokeAt + TURN_MS } : turn;
   }
   if (hadMail) return undefined;
   if (active > 0) return { on: "children", pending: active, all: false, others: [] };
@@ -65,11 +68,10 @@ async function roomFor({ tx, session, run }: Step, active: number): Promise<numb
   return Math.min(free, left <= 0 && active === 0 ? Infinity : left);
 }
 
-function askScript(step: Step, window: readonly Entry[], room: number): Work {
-  const { taken } = step.run.script ?? NOT_BEGUN;
+function askScript(step: Step, window: readonly Entry[], terms: Terms): Work {
   return async (signal) => {
     try {
-      const turn = await takeTurn(step, window, { taken, room }, signal);
+      const turn = await takeTurn(step, window, terms, signal);
       const calls = {
         agents: await judge(step, turn.agents),
         tools: (await judge(step, turn.tools)).map(checkedForScript),
@@ -107,7 +109,7 @@ async function storeTurn(step: Step, turn: TakenTurn, calls: Record<"agents" | "
 
   for (const text of lines)
     tx.emit("subagent.message", { sessionKey: session.key, runId: run.id, kind: "progress", text });
-  if (!end) await startWaiting(tx, session);
+  await (turn.wantsNoAgents ? dropWaiting(tx, session, run) : startWaiting(tx, session));
   if (lines.length + agents.length + tools.length > 0)
     await spawnAgents(step, await speak(step, lines.join("\n"), [...agents, ...tools]), agents, calls.agents);
   if (end) await finish(step, end);

@@ -11,6 +11,8 @@ const PAGE = { first: 16, chars: 1_000_000 };
 /** One that `isBehind` is from the middle of a replay: the script has not had the latest results. */
 export type TakenTurn = Turn & { isBehind?: true };
 
+export type Terms = Omit<Exchange, "results"> & { mayBeBehind: boolean };
+
 /** The result of an `agent()` has the rest of its report as `data`. */
 function resultsIn(entries: readonly Entry[]): Result[] {
   return entries.flatMap((entry): Result[] => {
@@ -24,7 +26,7 @@ function resultsIn(entries: readonly Entry[]): Result[] {
 export function takeTurn(
   { engine, session, run }: Step,
   window: readonly Entry[],
-  { taken, room }: Omit<Exchange, "results">,
+  { taken, room, mayBeBehind }: Terms,
   signal: AbortSignal,
 ): Promise<TakenTurn> {
   const { windowFrom, length } = session;
@@ -55,7 +57,7 @@ export function takeTurn(
       const chars = results.reduce((sum, { text }) => sum + text.length, 0);
       interpreter.page = chars > PAGE.chars ? Math.ceil(size / 2) : size * 2;
       // Agents that the script has asked for again, and that never started, need not wait for a long replay's end.
-      if (agents.length > 0 && windowFrom - to > most)
+      if (mayBeBehind && agents.length > 0 && windowFrom - to > most)
         return { agents: room > 0 ? agents : [], tools: [], lines: [], phases, hasMore: true, isBehind: true };
     }
     const results = resultsIn(window.slice(interpreter.next - windowFrom));

@@ -84,7 +84,7 @@ export async function startWaiting(tx: Tx, parent: Session): Promise<void> {
   }
 }
 
-/** For a sub-agent that ends. A workflow gives back to the budget what it took ahead. */
+/** For a sub-agent that wants no more. A workflow gives back to the budget what it took ahead. */
 export async function dropWaiting(tx: Tx, parent: Session, run: Run): Promise<void> {
   const dropped = await tx.tasks.discard(parent.key);
   if (!parent.workflow) return;
