@@ -75,6 +75,10 @@ export const totalOf = (phases: readonly Phase[]): Phase =>
     NO_PHASE,
   );
 
+/** The calls of `agent()` that reject. */
+export const rejectionsIn = ({ phases }: Tally): number =>
+  phases.reduce((sum, { failed, cancelled }) => sum + failed + cancelled, 0);
+
 const endedOf = ({ completed, failed, cancelled }: Phase): number => completed + failed + cancelled;
 
 /** Such as "Review 180/200, 2 failed". */

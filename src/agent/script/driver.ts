@@ -5,10 +5,10 @@ import { count } from "../../base/text.ts";
 import { neverGated } from "../../policy/tools.ts";
 import { budgetOf } from "../../runs/requests/budget.ts";
 import { limitsOn } from "../../runs/tree/settings-of.ts";
-import { settle } from "../../runs/tree/settle.ts";
+import { hasBadNews, settle } from "../../runs/tree/settle.ts";
 import { countActive, countGranted, dropWaiting, startWaiting } from "../../runs/tree/spawn.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import { hasGivenUp, MAX_FAILURES_IN_A_ROW, NO_TALLY, totalOf, withAsked } from "../../sessions/tally.ts";
+import { hasGivenUp, MAX_FAILURES_IN_A_ROW, NO_TALLY, rejectionsIn, totalOf, withAsked } from "../../sessions/tally.ts";
 import type { OpenCall, ScriptState } from "../../store/records/run.ts";
 import { StoreError } from "../../store/store.ts";
 import type { Turn } from "../../workflows/script.ts";
@@ -37,14 +37,14 @@ export async function scriptDriver(step: Step): Promise<Next> {
   const active = await countActive(tx, session);
   const room = await roomFor(step, active);
   const canSpawn = room > 0 && totalOf(tally.phases).asked > taken.agents;
-  // A failure that it has not heard of may end the script, and so may the refusals that come once none is at work.
-  const mayBeBehind = active > 0 && !window.some((entry) => entry.role === "tool" && entry.isError);
-  const turn = askScript(step, window, { taken, room, mayBeBehind });
+  // Once none is at work, there may be agents to refuse, which only a script that has had every result should ask for.
+  const isUrgent = active === 0 || hasBadNews(run);
+  const turn = askScript(step, window, { taken, room, mayBeBehind: !isUrgent });
   if (hasMore) return turn;
   if (canSpawn || window.some(({ role }) => role === "tool")) {
     const spokeAt = window[0]?.role === "assistant" ? window[0].at : 0;
     const isEarly = Math.abs(tx.now - spokeAt) < TURN_MS && active > limitsOn(tx.settings, session).maxChildrenPerAgent;
-    return isEarly ? { on: "turn", until: spokeAt + TURN_MS } : turn;
+    return isEarly && !isUrgent ? { on: "turn", until: spokeAt + TURN_MS } : turn;
   }
   if (hadMail) return undefined;
   if (active > 0) return { on: "children", pending: active, all: false, others: [] };
@@ -69,6 +69,7 @@ async function roomFor({ tx, session, run }: Step, active: number): Promise<numb
 }
 
 function askScript(step: Step, window: readonly Entry[], terms: Terms): Work {
+  const rejectionsHeard = rejectionsIn(step.run.script?.tally ?? NO_TALLY);
   return async (signal) => {
     try {
       const turn = await takeTurn(step, window, terms, signal);
@@ -76,7 +77,7 @@ function askScript(step: Step, window: readonly Entry[], terms: Terms): Work {
         agents: await judge(step, turn.agents),
         tools: (await judge(step, turn.tools)).map(checkedForScript),
       };
-      return (next) => storeTurn(next, turn, calls);
+      return (next) => storeTurn(next, turn, calls, rejectionsHeard);
     } catch (error) {
       if (error instanceof StoreError) throw error;
       return signal.aborted ? undefined : (next) => fail(next, `its script failed: ${messageOf(error)}`);
@@ -88,10 +89,18 @@ function askScript(step: Step, window: readonly Entry[], terms: Terms): Work {
 const checkedForScript = (call: OpenCall): OpenCall =>
   neverGated(call.name) ? { ...call, fault: `A script cannot call ${call.name}. It has agent() and log().` } : call;
 
-async function storeTurn(step: Step, turn: TakenTurn, calls: Record<"agents" | "tools", OpenCall[]>): Promise<void> {
+async function storeTurn(
+  step: Step,
+  turn: TakenTurn,
+  calls: Record<"agents" | "tools", OpenCall[]>,
+  rejectionsHeard: number,
+): Promise<void> {
   const { tx, session, run } = step;
   const { taken, tally } = run.script ?? NOT_BEGUN;
-  const { agents, tools, hasMore, end } = turn;
+  const { tools, hasMore, end } = turn;
+  // Agents that are not taken now are offered again at the next turn.
+  const mayStart = rejectionsIn(tally) === rejectionsHeard;
+  const agents = mayStart ? turn.agents : [];
   const lines = turn.lines.map(tx.core.redactContent);
   tx.runs.update(run, {
     calls: calls.tools,
@@ -102,6 +111,7 @@ async function storeTurn(step: Step, turn: TakenTurn, calls: Record<"agents" | "
         lines: taken.lines + lines.length,
       },
       hasMore,
+      rejectionsHeard,
       tally: withAsked(tally, turn.phases),
     },
   });
@@ -109,7 +119,8 @@ async function storeTurn(step: Step, turn: TakenTurn, calls: Record<"agents" | "
 
   for (const text of lines)
     tx.emit("subagent.message", { sessionKey: session.key, runId: run.id, kind: "progress", text });
-  await (turn.wantsNoAgents ? dropWaiting(tx, session, run) : startWaiting(tx, session));
+  if (turn.wantsNoAgents) await dropWaiting(tx, session, run);
+  else if (mayStart) await startWaiting(tx, session);
   if (lines.length + agents.length + tools.length > 0)
     await spawnAgents(step, await speak(step, lines.join("\n"), [...agents, ...tools]), agents, calls.agents);
   if (end) await finish(step, end);

@@ -1,7 +1,7 @@
 // Settle. An answer, a failure, a timeout and a stop all end a run here, and the first end wins.
 import assert from "node:assert";
 import { addEvidence, asDelegated } from "../../sessions/evidence.ts";
-import { type Ending, withEnding } from "../../sessions/tally.ts";
+import { type Ending, rejectionsIn, withEnding } from "../../sessions/tally.ts";
 import { addUsage } from "../../sessions/usage.ts";
 import type { Outcome, Report, Run } from "../../store/records/run.ts";
 import type { Session } from "../../store/records/session.ts";
@@ -37,9 +37,8 @@ export async function settle(tx: Tx, run: Run, outcome: Outcome, text?: string):
     const parent = await tx.sessions.get(run.purpose.parent.session);
     // Same transaction as the run's end: a crash between the two would lose the report.
     await post(tx, parent, run.request, { kind: "report", report });
-    // After a failure a script may want no more, so it is told first.
     const workflow = parent.workflow && (await tx.runs.get(run.purpose.parent.run));
-    if (!workflow?.script?.tally.failuresInARow) await startWaiting(tx, parent);
+    if (!workflow || !hasBadNews(workflow)) await startWaiting(tx, parent);
   }
   await openNextRun(tx, session);
   await closeRequestsOf(tx, run);
@@ -106,6 +105,10 @@ async function end(
   }
   return report;
 }
+
+/** A rejection may end a script, so no agent starts until it has heard of each. */
+export const hasBadNews = ({ script }: Run): boolean =>
+  script !== undefined && rejectionsIn(script.tally) > (script.rejectionsHeard ?? 0);
 
 export function countEnding(tx: Tx, workflow: Run, ending: Ending): void {
   const { script } = workflow;

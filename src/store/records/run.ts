@@ -106,6 +106,8 @@ export type ScriptState = Readonly<{
   taken: Readonly<{ agents: number; tools: number; lines: number }>;
   /** It has tool calls or lines that its last turn had no room for. */
   hasMore: boolean;
+  /** How many of its agents' failures and cancellations it has been told of. */
+  rejectionsHeard?: number;
   tally: Tally;
 }>;
 
