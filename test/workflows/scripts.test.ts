@@ -150,6 +150,7 @@ describe("the report", () => {
     const run = await conducting({ child: (call) => (numberOf(call) < 2 ? echo(call) : hang) });
     await run.send(many(100));
     await called(run.model, "n6");
+    await run.client.event("subagent.status", ({ statusMessage }) => statusMessage === "2/100");
     const list = await run.client.ask(MAIN, "/subagents list");
     expect(list).toMatch(/░ 2\/100/);
     expect(list.match(/^ +1\.\d+ /gm)).toHaveLength(5);
