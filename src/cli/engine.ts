@@ -36,6 +36,6 @@ export function compileForSteps(bus: Bus): void {
   const stop = bus.subscribe((signal) => {
     if (signal.type !== "event" || signal.event.event !== "session.activity" || ++calls < BUSY_CALLS) return;
     stop();
-    setFlagsFromString("--interrupt-budget=30000");
+    setFlagsFromString("--interrupt-budget=12000");
   });
 }

@@ -3,8 +3,10 @@
 // to another host, and a slow answer is not cut off, since the caller keeps the time.
 import http from "node:http";
 import https from "node:https";
+import { urlToHttpOptions } from "node:url";
 import { proxyFor } from "../base/proxy.ts";
 import { MAX_RESPONSE_MB, ResponseTooLarge } from "./faults.ts";
+import { memo } from "./memo.ts";
 
 const CONNECT_MS = 10_000;
 /** An idle connection is closed before a server would do so, which is commonly after 5 s. */
@@ -25,6 +27,12 @@ export interface Reply {
 }
 
 const clientFor = ({ protocol }: URL) => (protocol === "https:" ? https : http);
+
+/** Node copies every option several times for each request, so it is given only these. */
+const targetOf = memo((url: URL): http.RequestOptions => {
+  const { protocol, hostname, port, path, auth } = urlToHttpOptions(url);
+  return { protocol, hostname, port, path, auth };
+});
 
 async function openAgent(url: URL): Promise<http.Agent> {
   const proxy = proxyFor(url);
@@ -72,7 +80,7 @@ export class Connections {
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {
       const method = body === undefined ? "GET" : "POST";
-      const request = clientFor(url).request(url, { agent, method, headers });
+      const request = clientFor(url).request({ agent, method, headers, ...targetOf(url) });
       if (!request.reusedSocket) limitConnecting(request, url);
       // A request that has no socket yet would tell of its end only once it has one.
       const abort = (): void => {

@@ -135,5 +135,7 @@ async function originOf({ tx, session }: Step, { phase }: Asked, wanted: SpawnRe
   const sorted = (_: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   const canonical = JSON.stringify([family, { ...wanted, workspaceOf }], sorted);
-  return { phase, signature: createHash("sha256").update(canonical).digest("base64url").slice(0, 27), generation };
+  const hash = createHash("sha256").update(canonical).digest("base64url").slice(0, 27);
+  // With the family's start in front, its children lie together in the index, and a commit writes fewer pages.
+  return { phase, signature: family.slice(0, 13) + hash, generation };
 }

@@ -2,11 +2,13 @@ import type { Approval, Request, StopOrder } from "../records/request.ts";
 import type { RecordsInMemory } from "../records-in-memory.ts";
 import type { Sql } from "../store.ts";
 import type { TableSpec } from "./table.ts";
-import { Table } from "./table.ts";
+import { blankOf, Table } from "./table.ts";
 
 const requests: TableSpec<Request> = {
   name: "requests",
   idOf: (request) => request.id,
+  blank: blankOf(`id root session principal route unattended watched startedBy command undelivered workflow createdAt
+    readBy subagents modelCalls usage budgets budgetGate answeredBy holds answer endedAt`),
   columnsOf: ({ root, endedAt }) => ({ root, ended_at: endedAt ?? null }),
 };
 

@@ -3,7 +3,7 @@ import type { Session } from "../records/session.ts";
 import type { RecordsInMemory } from "../records-in-memory.ts";
 import type { Sql } from "../store.ts";
 import type { TableSpec } from "./table.ts";
-import { Table } from "./table.ts";
+import { blankOf, Table } from "./table.ts";
 
 /** When a worker should next look at a run. One that is held is due because its worker may be dead. */
 export const dueAt = ({ slot, state, wait }: Run): number | undefined =>
@@ -16,6 +16,8 @@ const PAGE_OF_FEW = "id || '' > ? ORDER BY id || '' LIMIT ?";
 const spec: TableSpec<Run> = {
   name: "runs",
   idOf: (run) => run.id,
+  blank: blankOf(`id root session request createdAt startedAt state wait end purpose slot calls model script worktree
+    totals`),
   columnsOf: (run) => ({
     root: run.root,
     session: run.session,

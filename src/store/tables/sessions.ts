@@ -3,7 +3,7 @@ import type { Session } from "../records/session.ts";
 import type { RecordsInMemory } from "../records-in-memory.ts";
 import type { Sql, Value } from "../store.ts";
 import type { TableSpec } from "./table.ts";
-import { Table } from "./table.ts";
+import { blankOf, Table } from "./table.ts";
 
 /** `live_until` of a session that has an unfinished run. */
 const FOREVER = Number.MAX_SAFE_INTEGER;
@@ -36,6 +36,10 @@ const FILTERED = ["root", "parent", "agent", "depth", "role", "status", "owner"]
 const spec: TableSpec<Session> = {
   name: "sessions",
   idOf: (session) => session.key,
+  blank: blankOf(`agentId lineage senderRules model thinking instructions tags label runTimeoutSeconds outputSchema
+    unlistedOnceEnded worktree isolation workflow key root ancestors path handle task subagentRole createdAt oneOff inChat
+    transcript length windowFrom unsignedBefore notes spawned spawnedBeforeReset usageByModel descendantUsage seen
+    alwaysApproved latest`),
   columnsOf: ({ root, ancestors, path, agentId, lineage, handle, label, latest, createdAt, oneOff }) => ({
     root,
     parent: ancestors.at(-1)?.key ?? null,

@@ -10,7 +10,13 @@ export interface TableSpec<Row> {
   idOf(row: Row): string;
   /** The columns beside `record`. */
   columnsOf(row: Row): Record<string, Value>;
+  /** For records that every step handles. Laid over one blank, they share a hidden class, and their code stays optimised. */
+  blank?: Partial<Row>;
 }
+
+/** From the names of fields. One that is left out is kept all the same. */
+export const blankOf = <Row>(fields: string): Partial<Row> =>
+  Object.fromEntries(fields.split(/\s+/).map((field) => [field, undefined])) as Partial<Row>;
 
 /** Each table's queries are the methods of its subclass. */
 export class Table<Row extends object> {
@@ -67,7 +73,8 @@ export class Table<Row extends object> {
     return removed.length;
   }
 
-  add(row: Row): Row {
+  add(fields: Row): Row {
+    const row = this.#shaped(fields);
     this.#rows.set(this.#spec.idOf(row), row);
     this.#changed.set(row, undefined);
     return row;
@@ -113,6 +120,11 @@ export class Table<Row extends object> {
     }
   }
 
+  #shaped(fields: Row): Row {
+    const { blank } = this.#spec;
+    return blank ? { ...blank, ...fields } : fields;
+  }
+
   #known(id: string): Row | undefined {
     const loaded = this.#rows.get(id);
     if (loaded) return loaded;
@@ -127,7 +139,7 @@ export class Table<Row extends object> {
     const query = `SELECT id, record FROM ${name} WHERE ${clause}`;
     const found = await this.sql<{ id: string; record: string }>(query, ...parameters);
     return found.map(({ id, record }) => {
-      const row = this.#known(id) ?? parseRecord<Row>(record);
+      const row = this.#known(id) ?? this.#shaped(parseRecord<Row>(record));
       this.#rows.set(id, row);
       memory?.set(name, id, { ...row }, record.length);
       return row;
