@@ -132,6 +132,8 @@ it("holds back the requests of a client that does not read, where answering them
 it("starts HTTP requests from many connections a few at a time", async () => {
   const { host, call } = await httpGateway();
   holdTimers(host);
+  // A client's first request also writes its login to the audit log, which takes no place in a line.
+  await call("/api/sessions/main/history");
   const seen = meter(host);
   const responses = await Promise.all(range(100).map(() => call("/api/sessions/main/history")));
   expect(responses.filter(({ ok }) => ok)).toHaveLength(100);
