@@ -36,10 +36,12 @@ export async function keepSchedules(host: Host): Promise<void> {
     const settings = host.settings.current();
     if (settings !== stored) await storeConfigured(host, settings);
     stored = settings;
+    const began = clock.now();
     const { due, sleepMs } = await read(host, nextUp);
     const firings = due.map(({ id, plan }) => transact(host, plan.root, (tx) => fire(tx, id)));
     for (const firing of await Promise.allSettled(firings)) if (firing.status === "rejected") throw firing.reason;
-    return sleepMs;
+    // The read may have waited for the commit that it shared.
+    return sleepMs && Math.max(sleepMs - Math.max(clock.now() - began, 0), 1);
   }
 
   const unsubscribe = host.bus.subscribe(({ type }) => type === "schedules" && wake());
