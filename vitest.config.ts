@@ -17,6 +17,8 @@ export default defineConfig({
     exclude: [...FEATURES, "cluster", "console", "servers"].map((folder) => `test/${folder}/**`),
     testTimeout: 30_000,
     hookTimeout: 30_000,
+    // The default of one second would make each poll a test of the machine's speed.
+    expect: { poll: { timeout: 20_000 } },
     maxWorkers: 2,
   },
 });

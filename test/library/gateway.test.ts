@@ -195,7 +195,7 @@ it("follows a config file that was named by a relative path after the process ch
   const { subagents } = await open({ config: "config.json5" });
   process.chdir(before);
   home.writeConfig({ agents: { defaults: { subagents: { roles: { poet: {} } } } } });
-  await expect.poll(() => subagents.roles().map(({ name }) => name), { timeout: 10_000 }).toContain("poet");
+  await expect.poll(() => subagents.roles().map(({ name }) => name)).toContain("poet");
 });
 
 it.each([

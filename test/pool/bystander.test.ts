@@ -70,8 +70,8 @@ needs("pgrep")("heavy work", () => {
     await run.client.send(MAIN, "@@heavy");
     await until("the first page", () => run.model.calls[1]?.last.includes("Hello"));
     const [worker] = workersOf(run.process.child.pid);
-    await expect.poll(() => hasWorkedLong(worker), { timeout: 20_000 }).toBe(true);
+    await expect.poll(() => hasWorkedLong(worker)).toBe(true);
     await run.stop("SIGKILL");
-    await expect.poll(() => isWorker(worker), { timeout: 20_000 }).toBe(false);
+    await expect.poll(() => isWorker(worker)).toBe(false);
   });
 });

@@ -123,7 +123,7 @@ needs("pgrep")("a worker", () => {
       await fit("a", TRIVIAL);
       const workers = workersOf();
       disturb(workers);
-      await expect.poll(() => workers.some(exists), { timeout: 20_000 }).toBe(false);
+      await expect.poll(() => workers.some(exists)).toBe(false);
       expect(await fit("a", TRIVIAL)).toEqual({ json: "1" });
       await pool.close();
     }

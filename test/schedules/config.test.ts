@@ -9,7 +9,7 @@ import { DAY, daily, ends, firingsOf, HOUR, isFiring, listed } from "./scene.ts"
 
 const KEY = "agent:main:schedule:nightly";
 const nightly = (more?) => ({ schedules: { nightly: { ...daily(), message: "Check the logs.", ...more } } });
-const stored = (run, count = 1) => expect.poll(() => listed(run), { timeout: 20_000 }).toHaveLength(count);
+const stored = (run, count = 1) => expect.poll(() => listed(run)).toHaveLength(count);
 
 async function scheduled(script, config = nightly(), options = {}) {
   const run = await gateway({ script, config, ...options });

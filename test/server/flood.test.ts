@@ -158,7 +158,7 @@ it("takes 500 WebSocket clients, and another when one has left", async () => {
     message: expect.stringMatching(/^500 Web/),
   });
   client.close();
-  await expect.poll(() => connect(url, TOKEN), { timeout: 20_000 }).toHaveProperty("hello");
+  await expect.poll(() => connect(url, TOKEN)).toHaveProperty("hello");
 });
 
 it("takes 500 event streams, reads for a few at a time, and takes another when one has left", async () => {
@@ -184,7 +184,7 @@ it("takes 500 event streams, reads for a few at a time, and takes another when o
   await until("every stream to tell", () => told >= 500);
   expect(seen.mostOpen).toBeLessThanOrEqual(9);
   streams[0].destroy();
-  await expect.poll(async () => (await call(path)).status, { timeout: 20_000 }).toBe(200);
+  await expect.poll(async () => (await call(path)).status).toBe(200);
 });
 
 it("takes 2,000 connections, tells the next of the limit, and goes on serving the others", async () => {

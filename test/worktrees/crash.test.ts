@@ -45,5 +45,5 @@ it("undoes half a merge at its next start, though no run is left to repeat it", 
     if (name !== "worktrees") fs.rmSync(run.home.path(`state/${name}`), { recursive: true });
   ageLocks(run.home.path("state/worktrees"));
   await run.restart();
-  await expect.poll(run.workspace.files, { timeout: 20_000 }).toEqual({ "notes.txt": LINES });
+  await expect.poll(run.workspace.files).toEqual({ "notes.txt": LINES });
 });
