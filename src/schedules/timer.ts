@@ -1,5 +1,6 @@
 // One timer for all schedules, set for the earliest due time. It is only a wake-up: what is due is in the store, so
 // every node of a cluster has one, and a spare wake-up is harmless.
+import { once } from "node:events";
 import { pause } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Host } from "../chat/health.ts";
@@ -15,14 +16,14 @@ const LONGEST_SLEEP_MS = 60_000;
 /** A firing that ends says so, but not one that gives up its slot to wait. */
 const FULL_LANE_MS = 1000;
 
-/** The schedules to fire now, and how long to sleep after that. With no time, only a signal can bring anything new. */
-async function nextUp(tx: Tx): Promise<{ due: Schedule[]; sleepMs?: number }> {
+/** The schedules to fire now, and when to look again. With no time, only a signal can bring anything new. */
+async function nextUp(tx: Tx): Promise<{ due: Schedule[]; againAt?: number }> {
   const dueAt = await tx.schedules.nextDueAt();
-  if (dueAt === undefined) return { due: [] };
-  if (dueAt > tx.now) return { due: [], sleepMs: Math.min(dueAt - tx.now, LONGEST_SLEEP_MS) };
+  if (dueAt === undefined || dueAt > tx.now) return { due: [], againAt: dueAt };
   // The others wait in their table, and not in the lane, where a person's message would be behind them all.
   const room = Math.max(laneLimit(tx.settings, "main") - 1, 1) - (await tx.schedules.countInLane());
-  return room > 0 ? { due: await tx.schedules.due(tx.now, room), sleepMs: 0 } : { due: [], sleepMs: FULL_LANE_MS };
+  if (room <= 0) return { due: [], againAt: tx.now + FULL_LANE_MS };
+  return { due: await tx.schedules.due(tx.now, room), againAt: tx.now };
 }
 
 /** Resolves once the gateway is closing. */
@@ -36,12 +37,10 @@ export async function keepSchedules(host: Host): Promise<void> {
     const settings = host.settings.current();
     if (settings !== stored) await storeConfigured(host, settings);
     stored = settings;
-    const began = clock.now();
-    const { due, sleepMs } = await read(host, nextUp);
+    const { due, againAt } = await read(host, nextUp);
     const firings = due.map(({ id, plan }) => transact(host, plan.root, (tx) => fire(tx, id)));
     for (const firing of await Promise.allSettled(firings)) if (firing.status === "rejected") throw firing.reason;
-    // The read may have waited for the commit that it shared.
-    return sleepMs && Math.max(sleepMs - Math.max(clock.now() - began, 0), 1);
+    return againAt;
   }
 
   const unsubscribe = host.bus.subscribe(({ type }) => type === "schedules" && wake());
@@ -51,10 +50,9 @@ export async function keepSchedules(host: Host): Promise<void> {
     news = new AbortController();
     const { signal } = news;
     try {
-      const sleepMs = await pass();
-      if (sleepMs) await pause(clock, sleepMs, signal);
-      else if (sleepMs === undefined && !signal.aborted)
-        await new Promise((resolve) => signal.addEventListener("abort", resolve));
+      const againAt = await pass();
+      if (againAt !== undefined) await pause(clock, Math.min(againAt - clock.now(), LONGEST_SLEEP_MS), signal);
+      else if (!signal.aborted) await once(signal, "abort");
     } catch (error) {
       if (!closing.aborted) host.log.error(`Schedules have to wait. ${messageOf(error)}`);
       await pause(clock, STORE_RETRY_MS, closing);
