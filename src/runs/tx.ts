@@ -61,6 +61,8 @@ export class Tx extends Tables {
   readonly now: number;
   /** Work that grows with a tree takes from this, and leaves the rest to another transaction once it is spent. */
   allowance: number;
+  /** Only a store that is its database's one writer gives a transaction a memory. */
+  readonly #isOnlyWriter: boolean;
   readonly #signals: Signal[] = [];
   readonly #wakes = new Map<Run, { at: number; mayBeAhead: boolean }>();
 
@@ -71,6 +73,7 @@ export class Tx extends Tables {
     this.settings = core.settings.current();
     this.now = core.clock.now();
     this.allowance = core.allowance;
+    this.#isOnlyWriter = memory !== undefined;
   }
 
   append(session: Session, run: Run, message: Message): Promise<Entry> {
@@ -99,16 +102,15 @@ export class Tx extends Tables {
 
   async finish(): Promise<void> {
     await this.flush();
-    if (!this.core.scheduler.isLocal) return;
-    // Nobody else writes here, so an entry that is rolled back stays past its transcript's end until it is replaced.
-    this.transcripts.remember();
+    // An entry that is rolled back then stays past its transcript's end, until this gateway replaces it.
+    if (this.#isOnlyWriter) this.transcripts.remember();
     // An event only tells. Any other signal may change what the run will find.
-    if (this.#signals.some(({ type }) => type !== "event")) return;
+    if (!this.core.scheduler.isLocal || this.#signals.some(({ type }) => type !== "event")) return;
     for (const [run, { mayBeAhead }] of this.#wakes) if (mayBeAhead) this.#sendWake(run);
   }
 
   committed(): void {
-    if (!this.core.scheduler.isLocal) this.transcripts.remember();
+    if (!this.#isOnlyWriter) this.transcripts.remember();
     for (const signal of this.#signals) this.core.bus.publish(signal);
     for (const run of this.#wakes.keys()) this.#sendWake(run);
   }

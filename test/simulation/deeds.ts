@@ -82,7 +82,7 @@ export async function act(world, deed, send) {
     case "shutdown":
       return gateway.shutDown();
     case "takeover":
-      return gateway.beReplaced();
+      return world.isCluster ? gateway.beReplaced() : gateway.crash();
     case "full disk":
       return world.weather.fillDisk();
   }

@@ -18,9 +18,8 @@ import { simulatedInterpreters } from "./workflows.ts";
 
 const DOWNTIMES_MS = [0, 50, 50, 2000, 700_000, 3 * 3_600_000];
 
-/** A gateway that takes over from a living one shares its `memory`, since both write to one database. */
-export function boot(world, memory = new RecordsInMemory()) {
-  const { chance, timeline, note } = world;
+export function boot(world) {
+  const { chance, timeline, note, isCluster } = world;
   const gateway = { isAlive: true, pendingCommits: 0, slots: new Map(), host: undefined };
   const clock = {
     now: () => timeline.now,
@@ -52,6 +51,7 @@ export function boot(world, memory = new RecordsInMemory()) {
 
   const scheduler = {
     ...lanes,
+    isLocal: !isCluster,
     // Wake-ups and signals reach the gateway that has taken over, as they do in a cluster.
     wake: (job, at) => (gateway === world.gateway ? lanes : world.gateway.host?.scheduler)?.wake(job, at),
     start: (work) =>
@@ -64,7 +64,6 @@ export function boot(world, memory = new RecordsInMemory()) {
   };
 
   const limits = new ModelLimits(clock);
-  const transcripts = transcriptCache();
 
   /** A node that loses its leases aborts its work. Here that reaches only the calls that wait behind a limit. */
   function withLeases(attempt) {
@@ -92,7 +91,7 @@ export function boot(world, memory = new RecordsInMemory()) {
           // Gateways share one connection here, so no time may pass in a transaction.
           gather: (goOn) => goOn(),
           monotonic: clock.monotonic,
-          memory,
+          memory: isCluster ? undefined : new RecordsInMemory(),
         }),
         scheduler,
         clock,
@@ -116,7 +115,7 @@ export function boot(world, memory = new RecordsInMemory()) {
         redactContent: (text) => text,
         onToolCall: world.hasHook ? () => chance.pick([undefined, undefined, "allow", "ask", "deny"]) : undefined,
         bus: { publish, subscribe: bus.subscribe },
-        transcripts,
+        transcripts: transcriptCache(),
         replies: new Map(),
         windowOf: (model) => model.contextWindow,
         callModel: scriptedModel(world, clock),
@@ -147,7 +146,6 @@ export function boot(world, memory = new RecordsInMemory()) {
   }
 
   Object.assign(gateway, {
-    transcripts,
     hear: bus.publish,
     crash: die,
     async shutDown() {
@@ -164,13 +162,8 @@ export function boot(world, memory = new RecordsInMemory()) {
     async beReplaced() {
       gateway.isUp = false;
       await lanes.close();
-      // A cluster's node caches only entries that are committed. A lone gateway's need not be, since it is the one writer.
-      memory.clear = () => {
-        RecordsInMemory.prototype.clear.call(memory);
-        for (const each of world.gateways) each.transcripts.clear();
-      };
-      transcripts.clear();
-      boot(world, memory);
+      note("a node was replaced");
+      boot(world);
     },
   });
   world.gateway = gateway;

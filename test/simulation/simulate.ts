@@ -14,8 +14,10 @@ import { checkLedgerAtEnd } from "./spending.ts";
 import { Timeline } from "./timeline.ts";
 import { weatherFor } from "./weather.ts";
 
-/** Far more than any seed needs, unless something goes round in circles. */
-/** A due schedule looks for room each second, at two events a look, while a tool may take hours. */
+/**
+ * More than any seed needs, unless something goes round in circles. A due schedule looks for room each second, at two
+ * events a look, while a tool may take hours.
+ */
 const MAX_EVENTS = 100_000;
 /** Small seeds are quick, and their traces easy to read. Large ones grow deep trees. */
 const SEEDS_PER_LARGE_ONE = 40;
@@ -51,6 +53,8 @@ export async function simulate(seed, { trace, tamper = (host) => host } = {}) {
     longestCommitMs: chance.pick([1, 30]),
     /** Small ones make a stop or a delete of even a small tree take several transactions. */
     allowance: chance.pick([1, 1, 64, 1000]),
+    /** A cluster's node takes none of a lone gateway's short cuts, since another may take over from it while it lives. */
+    isCluster: chance.oneIn(2),
     hasHook: chance.oneIn(10),
     ledger: new Ledger(),
     boundByGuest: new Set(),

@@ -21,7 +21,7 @@ const MUST_HAPPEN = [
   ...["a stop in slices", "an operator wrote to a guest's run"],
   ...["a reminder fired", "a routine fired", "a routine was paused"],
   "failed: timed out after N s",
-  "held at a cap",
+  ...["held at a cap", "a node was replaced"],
   ...["workflow result", "a script was replayed", "a child was reused"],
   "an unused answer was billed",
   "cancelled: the budget's maxModelCalls (N) was reached",
