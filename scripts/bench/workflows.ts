@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { SCRIPT_LIMITS } from "../../src/workflows/script.ts";
 import { defaults, MAIN, merge, subagents } from "../../test/support/home.ts";
 import { hang, say } from "../../test/support/model.ts";
 import { until } from "../../test/support/until.ts";
@@ -11,8 +12,6 @@ import { GRAPH_DIR, installGraph } from "./peers.ts";
 import { PATIENCE_MS, ramify, withRig } from "./rig.ts";
 
 const AT_ONCE = 8;
-/** The agents that a workflow may have stored ahead of their start. */
-const IN_LINE = 32;
 const SCRIPT = `return (await Promise.all(Array.from({ length: args.count }, (_, n) => agent("@@n" + n)))).length + " done";`;
 
 const setUp = {
@@ -79,7 +78,7 @@ const recovery = () =>
     await rig.client.reply(MAIN, /^10000 done/, PATIENCE_MS);
     const { calls } = rig.model;
     return {
-      ms: calls.find((call) => numberOf(call) >= 9000 + AT_ONCE + IN_LINE).at - began,
+      ms: calls.find((call) => numberOf(call) >= 9000 + AT_ONCE + SCRIPT_LIMITS.inLine).at - began,
       repeated: calls.length - 10_000,
     };
   });

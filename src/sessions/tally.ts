@@ -76,8 +76,10 @@ export const totalOf = (phases: readonly Phase[]): Phase =>
   );
 
 /** The calls of `agent()` that reject. */
-export const rejectionsIn = ({ phases }: Tally): number =>
-  phases.reduce((sum, { failed, cancelled }) => sum + failed + cancelled, 0);
+export function rejectionsIn({ phases }: Tally): number {
+  const { failed, cancelled } = totalOf(phases);
+  return failed + cancelled;
+}
 
 const endedOf = ({ completed, failed, cancelled }: Phase): number => completed + failed + cancelled;
 

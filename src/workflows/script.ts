@@ -10,6 +10,8 @@ export const SCRIPT_LIMITS = {
   /** Of one call's arguments, of one tool's result, and of what a script returns. */
   chars: 2_000_000,
   agents: 100_000,
+  /** Behind the children at work, this many may wait as tasks, so that the next starts as one ends. */
+  inLine: 32,
   toolCalls: 50_000,
   logLines: 20_000,
   phases: 20,

@@ -11,15 +11,13 @@ import type { Entry } from "../../sessions/entries.ts";
 import { hasGivenUp, MAX_FAILURES_IN_A_ROW, NO_TALLY, rejectionsIn, totalOf, withAsked } from "../../sessions/tally.ts";
 import type { OpenCall, ScriptState } from "../../store/records/run.ts";
 import { StoreError } from "../../store/store.ts";
-import type { Turn } from "../../workflows/script.ts";
+import { SCRIPT_LIMITS, type Turn } from "../../workflows/script.ts";
 import { runCalls } from "../calls/run.ts";
 import type { Next, Step, Work } from "../step.ts";
 import { readReports, spawnAgents } from "./agents.ts";
 import { type TakenTurn, type Terms, takeTurn } from "./replay.ts";
 import { judge, reply, speak } from "./speak.ts";
 
-/** Behind the children at work, this many may wait as tasks, so that the next starts as one ends. */
-const MAX_IN_LINE = 32;
 /** While some are in line, results that come faster than this share a turn. */
 const TURN_MS = 20;
 
@@ -64,7 +62,7 @@ async function roomFor({ tx, session, run }: Step, active: number): Promise<numb
   const left = Math.min(granted, budgetOf(tx.settings, request).maxSubagents - request.subagents);
   const { maxChildrenPerAgent: cap } = limitsOn(tx.settings, session);
   const { completed, reused } = totalOf(run.script?.tally.phases ?? []);
-  const free = cap + Math.min(MAX_IN_LINE, completed - reused) - active;
+  const free = cap + Math.min(SCRIPT_LIMITS.inLine, completed - reused) - active;
   return Math.min(free, left <= 0 && active === 0 ? Infinity : left);
 }
 
@@ -121,8 +119,10 @@ async function storeTurn(
     tx.emit("subagent.message", { sessionKey: session.key, runId: run.id, kind: "progress", text });
   if (turn.wantsNoAgents) await dropWaiting(tx, session, run);
   else if (mayStart) await startWaiting(tx, session);
-  if (lines.length + agents.length + tools.length > 0)
-    await spawnAgents(step, await speak(step, lines.join("\n"), [...agents, ...tools]), agents, calls.agents);
+  if (lines.length + agents.length + tools.length > 0) {
+    const answer = await speak(step, lines.join("\n"), [...agents, ...tools]);
+    if (agents.length > 0) await spawnAgents(step, answer, agents, calls.agents);
+  }
   if (end) await finish(step, end);
 }
 

@@ -9,7 +9,7 @@ import type { Store } from "../store.ts";
 import { StoreError } from "../store.ts";
 import { sqlOn } from "./sql.ts";
 
-/** A group closes at either of these, since the event loop, and with it every client, stands still meanwhile. */
+/** A group closes at either of these: its first caller waits for its last, and bodies in a row hold up the event loop. */
 const MAX_GROUP = 64;
 const MAX_GROUP_MS = 20;
 

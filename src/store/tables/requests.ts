@@ -7,8 +7,12 @@ import { blankOf, Table } from "./table.ts";
 const requests: TableSpec<Request> = {
   name: "requests",
   idOf: (request) => request.id,
-  blank: blankOf(`id root session principal route unattended watched startedBy command undelivered workflow createdAt
-    readBy subagents modelCalls usage budgets budgetGate answeredBy holds answer endedAt`),
+  // biome-ignore format: a list of names
+  blank: blankOf([
+    "id", "root", "session", "principal", "route", "unattended", "watched", "startedBy", "command", "undelivered",
+    "workflow", "createdAt", "readBy", "subagents", "modelCalls", "usage", "budgets", "budgetGate", "answeredBy",
+    "holds", "answer", "endedAt",
+  ]),
   columnsOf: ({ root, endedAt }) => ({ root, ended_at: endedAt ?? null }),
 };
 

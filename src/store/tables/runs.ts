@@ -9,6 +9,7 @@ import { blankOf, Table } from "./table.ts";
 export const dueAt = ({ slot, state, wait }: Run): number | undefined =>
   slot.held || state === "queued" ? 0 : wait?.until;
 
+const LIVE_CHILD_OF = "parent = ? AND ended_at IS NULL";
 const CHILD_OF = "request = ? AND parent IS NOT NULL";
 /** With a bare `id`, SQLite would walk the key of every run ever stored, and not the small index of those wanted. */
 const PAGE_OF_FEW = "id || '' > ? ORDER BY id || '' LIMIT ?";
@@ -16,8 +17,11 @@ const PAGE_OF_FEW = "id || '' > ? ORDER BY id || '' LIMIT ?";
 const spec: TableSpec<Run> = {
   name: "runs",
   idOf: (run) => run.id,
-  blank: blankOf(`id root session request createdAt startedAt state wait end purpose slot calls model script worktree
-    totals`),
+  // biome-ignore format: a list of names
+  blank: blankOf([
+    "id", "root", "session", "request", "createdAt", "startedAt", "state", "wait", "end", "purpose", "slot", "calls",
+    "model", "script", "worktree", "totals",
+  ]),
   columnsOf: (run) => ({
     root: run.root,
     session: run.session,
@@ -47,12 +51,12 @@ export class Runs extends Table<Run> {
 
   /** The runs at work that will report to a session. There are no more than its child cap allows. */
   liveChildren(parent: string): Promise<{ id: string; request: string }[]> {
-    const query = "SELECT id, request FROM runs WHERE parent = ? AND ended_at IS NULL";
+    const query = `SELECT id, request FROM runs WHERE ${LIVE_CHILD_OF}`;
     return this.flush(query).then(() => this.sql(query, parent));
   }
 
   countLiveChildren(parent: string): Promise<number> {
-    return this.count("parent = ? AND ended_at IS NULL", parent);
+    return this.count(LIVE_CHILD_OF, parent);
   }
 
   /** The unfinished runs of a request, conversations' included. */

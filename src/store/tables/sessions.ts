@@ -36,10 +36,14 @@ const FILTERED = ["root", "parent", "agent", "depth", "role", "status", "owner"]
 const spec: TableSpec<Session> = {
   name: "sessions",
   idOf: (session) => session.key,
-  blank: blankOf(`agentId lineage senderRules model thinking instructions tags label runTimeoutSeconds outputSchema
-    unlistedOnceEnded worktree isolation workflow key root ancestors path handle task subagentRole createdAt oneOff inChat
-    transcript length windowFrom unsignedBefore notes spawned spawnedBeforeReset usageByModel descendantUsage seen
-    alwaysApproved latest`),
+  // biome-ignore format: a list of names
+  blank: blankOf([
+    "agentId", "lineage", "senderRules", "model", "thinking", "instructions", "tags", "label", "runTimeoutSeconds",
+    "outputSchema", "unlistedOnceEnded", "worktree", "isolation", "workflow", "key", "root", "ancestors", "path",
+    "handle", "task", "subagentRole", "createdAt", "oneOff", "inChat", "transcript", "length", "windowFrom",
+    "unsignedBefore", "notes", "spawned", "spawnedBeforeReset", "usageByModel", "descendantUsage", "seen",
+    "alwaysApproved", "latest",
+  ]),
   columnsOf: ({ root, ancestors, path, agentId, lineage, handle, label, latest, createdAt, oneOff }) => ({
     root,
     parent: ancestors.at(-1)?.key ?? null,

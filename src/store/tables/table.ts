@@ -4,6 +4,7 @@ import assert from "node:assert";
 import type { RecordsInMemory } from "../records-in-memory.ts";
 import type { Sql, Value } from "../store.ts";
 import { parseRecord } from "../store.ts";
+import { limitedDelete } from "./delete-some.ts";
 
 export interface TableSpec<Row> {
   name: string;
@@ -14,9 +15,9 @@ export interface TableSpec<Row> {
   blank?: Partial<Row>;
 }
 
-/** From the names of fields. One that is left out is kept all the same. */
-export const blankOf = <Row>(fields: string): Partial<Row> =>
-  Object.fromEntries(fields.split(/\s+/).map((field) => [field, undefined])) as Partial<Row>;
+/** A field that is left out is kept all the same. */
+export const blankOf = <Row>(fields: readonly (keyof Row)[]): Partial<Row> =>
+  Object.fromEntries(fields.map((field) => [field, undefined])) as Partial<Row>;
 
 /** Each table's queries are the methods of its subclass. */
 export class Table<Row extends object> {
@@ -67,8 +68,7 @@ export class Table<Row extends object> {
   protected async removeSome(limit: number, clause: string, ...parameters: Value[]): Promise<number> {
     await this.flush();
     const { name } = this.#spec;
-    const query = `DELETE FROM ${name} WHERE id IN (SELECT id FROM ${name} WHERE ${clause} LIMIT ?) RETURNING id`;
-    const removed = await this.sql<{ id: string }>(query, ...parameters, limit);
+    const removed = await this.sql<{ id: string }>(limitedDelete(name, "id", clause), ...parameters, limit);
     for (const { id } of removed) this.#memory?.delete(name, id);
     return removed.length;
   }
