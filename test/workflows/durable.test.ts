@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { called, times } from "../e2e/scene.ts";
-import { hang, latch, MAIN, say, steps, subagents, until, use } from "../support/gateway.ts";
+import { hang, latch, MAIN, merge, say, steps, subagents, until, use } from "../support/gateway.ts";
 import { conducting, echo, FAIL, many, numberOf } from "./conduct.ts";
 
 describe("after kill -9", () => {
@@ -55,6 +55,30 @@ describe("after kill -9", () => {
     expect(report.agents).toMatch(/^900 agents: 899 completed, 1 failed, 0 cancelled/);
     expect(run.client.events("subagent.message")).toMatchObject([{ text: "true" }]);
     expect(run.children()).toHaveLength(904);
+  }, 60_000);
+
+  it("starts no agent during a long replay if the script has yet to hear of a failure", async () => {
+    const failing = latch();
+    const run = await conducting({
+      config: merge(subagents({ maxChildrenPerAgent: 4 }), { tools: { ask: ["write"] } }),
+      child: (call) => (numberOf(call) < 700 ? echo(call) : numberOf(call) > 700 ? hang : failing.then(() => FAIL)),
+    });
+    // No result reaches a script while its tool call waits for a person.
+    const { runId } = await run.send(`const all = Array.from({ length: 900 }, (_, n) => agent("@@n" + n));
+      await Promise.all(all.slice(0, 700));
+      await tool("write", { path: "half.txt", content: "x" });
+      await Promise.all(all);`);
+    const { id } = await run.client.event("approval.requested");
+    await until("the 700th", () => run.children().length === 704);
+    failing.open();
+    await run.client.event("subagent.completed", ({ status }) => status === "failed");
+    await run.restart();
+    await run.client.ask(MAIN, `/approve ${id}`);
+    await run.client.request("agent.wait", { runId, timeoutMs: 20_000 });
+    const answer = (await run.client.history(MAIN)).at(-1);
+    expect(JSON.parse(answer.content[0].text).agents).toMatch(
+      /^900 agents: 700 completed, 1 failed, 199 cancelled \(196 never started\)/,
+    );
   }, 60_000);
 });
 
