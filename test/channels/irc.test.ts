@@ -121,7 +121,8 @@ for (const [program, start] of Object.entries({ inspircd: startInspircd, ngircd:
       await bot.logged("A reply will be tried again");
       await alice.does("MODE #team -k right-key");
       await alice.sees(/PRIVMSG #team :Heard/);
-      expect(await bot.state()).toBe("connected");
+      // The reply counts as waiting until a moment after alice has it.
+      await expect.poll(bot.state).toBe("connected");
       expect(bot.log()).not.toContain("wrong-key");
     });
 
