@@ -9,8 +9,9 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { casefold } from "../../src/channels/networks/irc/names.ts";
 import { gateway, latch, say, until } from "../support/gateway.ts";
 import { needs } from "../support/needs.ts";
+import { freePort } from "../support/port.ts";
 import { startProxy } from "../support/proxy.ts";
-import { freePort, IRCV3, PASSWORD, startInspircd, startInspircdWithLogins, startNgircd } from "./networks/ircd.ts";
+import { IRCV3, PASSWORD, startInspircd, startInspircdWithLogins, startNgircd } from "./networks/ircd.ts";
 
 const CAPS = "message-tags";
 const echo = ({ last }) => say(`Heard ${last.match(/\w+/g).at(-1)}`);

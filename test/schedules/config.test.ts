@@ -5,10 +5,10 @@ import { after, crash, quickTool } from "../e2e/scene.ts";
 import { connect } from "../support/client.ts";
 import { defaults, gateway, latch, MAIN, merge, say, until } from "../support/gateway.ts";
 import { ramify } from "../support/process.ts";
-import { DAY, daily, ends, firingsOf, HOUR, isFiring, listed } from "./scene.ts";
+import { DAILY, DAY, ends, firingsOf, HOUR, isFiring, listed } from "./scene.ts";
 
 const KEY = "agent:main:schedule:nightly";
-const nightly = (more?) => ({ schedules: { nightly: { ...daily(), message: "Check the logs.", ...more } } });
+const nightly = (more?) => ({ schedules: { nightly: { ...DAILY, message: "Check the logs.", ...more } } });
 const stored = (run, count = 1) => expect.poll(() => listed(run)).toHaveLength(count);
 
 async function scheduled(script, config = nightly(), options = {}) {
@@ -212,7 +212,7 @@ describe("a schedule in the config", () => {
 
 describe("with many schedules", () => {
   const many = (count) => ({
-    schedules: Object.fromEntries(Array.from({ length: count }, (_, n) => [`s${n}`, { ...daily(), message: "x" }])),
+    schedules: Object.fromEntries(Array.from({ length: count }, (_, n) => [`s${n}`, { ...DAILY, message: "x" }])),
   });
 
   /** The statements that a gateway runs in ten idle minutes, and the rows that they give. */

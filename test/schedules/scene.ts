@@ -8,7 +8,7 @@ export const DAY = 24 * HOUR;
 export const withTool = { tools: { schedule: { enabled: true } } };
 
 /** Once a day, and half a day from now, so that it comes only when a test skips ahead. */
-export const daily = () => ({ cron: `0 ${(new Date().getUTCHours() + 12) % 24} * * *`, timeZone: "UTC" });
+export const DAILY = { cron: `0 ${(new Date().getUTCHours() + 12) % 24} * * *`, timeZone: "UTC" };
 
 export const isFiring = ({ last }) => / The schedule \S+ fell due at /.test(last);
 export const firingsOf = ({ calls }) => calls.filter(isFiring);

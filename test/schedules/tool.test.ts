@@ -5,7 +5,7 @@ import { startTelegram } from "../channels/networks/telegram.ts";
 import { crash, delegate, quickTool, toolResults } from "../e2e/scene.ts";
 import { connect } from "../support/client.ts";
 import { gateway, MAIN, merge, say, steps, use, useAll } from "../support/gateway.ts";
-import { adding, DAY, daily, ends, firingsOf, HOUR, listed, relaying, withTool } from "./scene.ts";
+import { adding, DAILY, DAY, ends, firingsOf, HOUR, listed, relaying, withTool } from "./scene.ts";
 
 const withRelay = (onFiring?) => gateway({ script: relaying(onFiring), config: withTool });
 const inChat = (options = {}) =>
@@ -89,7 +89,7 @@ describe("the schedule tool", () => {
     const run = await withRelay(({ last }) =>
       useAll("schedule", [JSON.parse(adding({ inSeconds: 60 })), { action: "remove", id: /s\.\w+/.exec(last)[0] }]),
     );
-    await run.client.finish(MAIN, adding(daily()));
+    await run.client.finish(MAIN, adding(DAILY));
     run.clock.skip(DAY);
     await ends(run, MAIN, 2);
     expect(run.model.calls.at(-1).results.at(-2)).toContain("cannot add schedules");

@@ -6,17 +6,10 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { freePort } from "../../support/port.ts";
 import { Feed } from "./network.ts";
-import { serve } from "./server.ts";
 
 export const PASSWORD = "right-secret";
-
-/** Neither server can pick a port for itself. */
-export async function freePort() {
-  const { port, close } = await serve();
-  await close();
-  return port;
-}
 
 /** Connects, answers PINGs, and keeps every line. */
 function dial(port, onLine) {
