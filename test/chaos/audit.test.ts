@@ -34,3 +34,23 @@ it.each([
   expect(await countsWith(atTop((all) => [...all, all[1]]))).toEqual({ ...miscounted, malformedHistories: 1 });
   expect(await countsWith({ request: withOneLabel })).toEqual({ ...sound, childrenDoubled: 2 });
 });
+
+it("excuses a workflow's failure only if it names an agent that was really given up", async () => {
+  const { client } = await gateway({ script: (call) => chaosScript(call, [asWorkflow]) });
+  await client.finish(MAIN, "@@t");
+  const givenUp = "interrupted 3 times without progress; ask for it again";
+  async function faultsWith(causes) {
+    async function request(method, params) {
+      const result = await client.request(method, params);
+      const statusMessage = causes[result.session?.label];
+      return statusMessage ? { session: { ...result.session, status: "failed", statusMessage } } : result;
+    }
+    const counts = noCounts();
+    await audit({ ...client, request }, MAIN, counts);
+    return counts.otherFaults;
+  }
+  const workflow = `its script failed: line 3: Error: t.0 failed: ${givenUp}`;
+  expect(await faultsWith({ workflow, "t.0": givenUp })).toBe(0);
+  expect(await faultsWith({ workflow, "t.1": givenUp })).toBe(1);
+  expect(await faultsWith({ workflow: "its script failed: line 5: TypeError", "t.0": givenUp })).toBe(1);
+});

@@ -24,6 +24,17 @@ export async function eventsOf(client, sessionKey, name) {
 
 const isGivenUp = ({ status, statusMessage }) => status === "failed" && /^interrupted 3 times/.test(statusMessage);
 
+/** The chaos script catches nothing, so a workflow fails with an agent of its own that was given up, and names it. */
+const failedWithItsAgent = ({ key, isWorkflow, status, statusMessage }, sessions) =>
+  isWorkflow &&
+  status === "failed" &&
+  sessions.some(
+    (agent) =>
+      agent.spawnedBy === key &&
+      isGivenUp(agent) &&
+      statusMessage.endsWith(`${agent.label} failed: ${agent.statusMessage}`),
+  );
+
 const asProviderSees = ({ role, toolCallId, content }) => ({
   role: role === "toolResult" ? "tool" : role,
   tool_call_id: toolCallId,
@@ -63,7 +74,7 @@ export async function audit(client, root, counts, { unused = 0 } = {}) {
       if (read > 1) fault("reportsDoubled", `the report of ${child.label} was read ${read} times`);
       if (labels.has(child.label)) fault("childrenDoubled", `${child.label} was spawned again`);
       labels.add(child.label);
-      if (child.status !== "completed" && !isGivenUp(child) && wasListening)
+      if (child.status !== "completed" && !isGivenUp(child) && !failedWithItsAgent(child, children) && wasListening)
         fault("otherFaults", `${child.label} is ${child.status} (${child.statusMessage})`);
     }
   }
